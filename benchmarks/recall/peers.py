@@ -17,9 +17,10 @@ import numpy as np
 from benchmarks.recall.sets import History, Question
 from memthru import tokens
 from memthru.notes import Note
-from memthru.recall import block, packing, passages, terms
+from memthru.recall import block, packing, passages
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.embedders import OnnxEmbedder
+from memthru.text import terms
 
 # More passages than the largest budget holds.
 DEPTH = 70

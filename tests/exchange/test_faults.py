@@ -19,8 +19,8 @@ import pytest
 
 from memthru.errors import BadSetting
 from memthru.memory import open_memory
+from memthru.protocols import sse
 from memthru.store import notes
-from memthru.wire import sse
 from tests.support.conversations import filler, user
 from tests.support.programs import eventually
 from tests.support.server import Person, environment, serve, serve_apart, settings_for

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memthru.wire.messages import count_tokens
+from memthru.protocols.messages import count_tokens
 from tests.support.conversations import assistant, extends, filler, user
 from tests.support.server import serve
 from tests.support.upstream import Say, ScriptedUpstream

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memthru.forget.secrets import REDACTED
+from memthru.text.secrets import REDACTED
 from tests.support.disk import on_disk
 from tests.support.server import serve
 from tests.support.upstream import Say

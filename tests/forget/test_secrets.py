@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memthru.forget.secrets import REDACTED, redact
+from memthru.text.secrets import REDACTED, redact
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "a1B2c3D4e5F6g7H8i9J0" * 2

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from memthru.fingerprints import Fingerprints
 from memthru.forget.finder import Values, cut
-from memthru.forget.folding import fold
 from memthru.forget.guard import Guard
-from memthru.forget.spellings import spellings
+from memthru.text.folding import fold
+from memthru.text.spellings import spellings
 
 KEYS = Fingerprints("secret")
 

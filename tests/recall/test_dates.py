@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memthru.recall.dates import meant, periods
+from memthru.text.dates import meant, periods
 
 WEDNESDAY = date(2026, 3, 11)
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from memthru.memory import open_memory
 from memthru.notes import Note
-from memthru.recall import terms
 from memthru.recall.index import Index
 from memthru.recall.postings import Postings
+from memthru.text import terms
 from tests.support.server import settings_for
 
 

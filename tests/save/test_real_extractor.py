@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from memthru.evaluation.scenario import load_scenario
+from memthru.eval.scenario import load_scenario
 from memthru.save import extraction
 from tests.support.real_model import MODEL, WINDOW, real_model
 from tests.support.server import serve

@@ -8,10 +8,10 @@ import zipfile
 import zlib
 from contextlib import ExitStack
 
+from memthru.files.intake import Intake
+from memthru.files.reading import Choices, Report
+from memthru.files.sources import from_stream
 from memthru.fingerprints import Fingerprints
-from memthru.formats.intake import Intake
-from memthru.formats.reading import Choices, Report
-from memthru.formats.sources import from_stream
 
 
 def jsonl(*records):

@@ -7,8 +7,8 @@ from typing import Any
 
 from memthru import tokens
 from memthru.notes import Note
+from memthru.protocols.messages import append, count_tokens, prepend, strip_thinking
 from memthru.recall.block import Block, Span, render
-from memthru.wire.messages import append, count_tokens, prepend, strip_thinking
 
 Item = dict[str, Any]
 

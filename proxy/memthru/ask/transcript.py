@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memthru.ask.commands import Command, parse_command
 from memthru.fingerprints import Fingerprints
-from memthru.wire.messages import Message
+from memthru.protocols.messages import Message
 
 
 class Round(NamedTuple):

@@ -27,9 +27,9 @@ def demo(
     ] = 0,
 ) -> None:
     """Tell a story through the real proxy, on echo and a throwaway store, and show what a model would be sent."""
-    from memthru.evaluation.demo import story
-    from memthru.evaluation.furnishing import furnish
-    from memthru.evaluation.throwaway import throwaway
+    from memthru.eval.demo import story
+    from memthru.eval.demo_data import furnish
+    from memthru.eval.throwaway import throwaway
 
     settings = options.settings(log_level="warning")
     with throwaway(settings, upstream="echo", policy="hybrid", port=port) as proxy:

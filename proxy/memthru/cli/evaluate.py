@@ -12,8 +12,8 @@ from memthru.cli.output import progress, table, warn
 from memthru.errors import BadSetting
 
 if TYPE_CHECKING:
-    from memthru.evaluation.scenario import Scenario
-    from memthru.evaluation.scoring import Score
+    from memthru.eval.scenario import Scenario
+    from memthru.eval.scoring import Score
 
 _TITLES = {
     "in_prompt": "The answer reached the prompt (forgotten: it did not)",
@@ -45,9 +45,9 @@ def evaluate(
     chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the scores, as SVG.")] = None,
 ) -> None:
     """Score policies side by side, on a throwaway store."""
-    from memthru.evaluation.chart import chart as draw
-    from memthru.evaluation.playing import play
-    from memthru.evaluation.scenario import load_scenario
+    from memthru.eval.chart import chart as draw
+    from memthru.eval.playing import play
+    from memthru.eval.scenario import load_scenario
     from memthru.policy import Policies
 
     if upstream not in (None, "echo") and not model:
@@ -80,7 +80,7 @@ def evaluate(
 
 
 def _board(story: "Scenario", scores: Sequence["Score"], measure: str) -> str:
-    from memthru.evaluation.scenario import KINDS
+    from memthru.eval.scenario import KINDS
 
     def share(right: int, asked: int) -> str:
         return f"{right}/{asked}" if asked else "-"

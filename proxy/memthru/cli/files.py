@@ -18,8 +18,8 @@ from memthru.cli.output import progress, warn
 from memthru.errors import BadRequest, MemthruError
 
 if TYPE_CHECKING:
-    from memthru.formats.reading import Report
-    from memthru.formats.sources import File
+    from memthru.files.reading import Report
+    from memthru.files.sources import File
     from memthru.memory import Memory
     from memthru.memory.sync import Synced
     from memthru.notes import Space
@@ -172,7 +172,7 @@ def _on_termination(stack: ExitStack, handler: "signal._HANDLER") -> None:
 
 
 def _stdin(memory: "Memory", stack: ExitStack) -> "File":
-    from memthru.formats.sources import from_stream
+    from memthru.files.sources import from_stream
 
     copy = stack.enter_context(tempfile.TemporaryFile(dir=memory.settings.data))  # noqa: SIM115
     shutil.copyfileobj(sys.stdin.buffer, copy)

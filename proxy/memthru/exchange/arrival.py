@@ -10,15 +10,15 @@ from memthru.exchange.options import Options, read_options, stricter
 from memthru.memory import Memory
 from memthru.notes import Space, new_id, now
 from memthru.policy import Policy
+from memthru.protocols.apps import KnownApps, Sighting
+from memthru.protocols.dialects import Dialect
+from memthru.protocols.json import Json
+from memthru.protocols.messages import Message, count_tokens, count_tools
 from memthru.recall.embedding import Ahead
 from memthru.save.matching import Clues
 from memthru.save.recording import Incoming
 from memthru.settings.routes import Mode
 from memthru.upstream import Destination
-from memthru.wire.apps import KnownApps, Sighting
-from memthru.wire.dialects import Dialect
-from memthru.wire.json import Json
-from memthru.wire.messages import Message, count_tokens, count_tools
 
 
 @dataclass(frozen=True, slots=True)

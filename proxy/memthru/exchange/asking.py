@@ -14,13 +14,13 @@ from memthru.exchange.stopwatch import Stopwatch
 from memthru.exchange.trimming import Situation, Window
 from memthru.memory import Memory
 from memthru.notes import new_id
+from memthru.protocols.messages import text_of
 from memthru.recall.block import Block, Span
 from memthru.recall.recaller import Pick, Query, Recalled
 from memthru.save.matching import Place
 from memthru.save.revisions import revise
 from memthru.store import notes, traces
 from memthru.store.traces import Trace
-from memthru.wire.messages import text_of
 
 log = logging.getLogger(__name__)
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from memthru.errors import BadRequest, Conflict, NotFound
 from memthru.fingerprints import Fingerprints
 from memthru.notes import FORGOTTEN, storable
+from memthru.protocols.answers import OWN_RESPONSE
+from memthru.protocols.json import Json, field, objects
+from memthru.protocols.replies import Reply
 from memthru.store import chains, notes
 from memthru.store.chains import Link
 from memthru.store.database import Change, Connection
 from memthru.store.spaces import SpaceState
 from memthru.upstream import Destination
-from memthru.wire.answers import OWN_RESPONSE
-from memthru.wire.json import Json, field, objects
-from memthru.wire.replies import Reply
 
 _MAX_ID = 1024
 _MAX_HELD = 300

@@ -22,10 +22,10 @@ from memthru.memory import Memory
 from memthru.notes import new_id
 from memthru.observe import logs
 from memthru.observe.spans import ChatSpan
-from memthru.wire.answers import new_response_id
-from memthru.wire.apps import KnownApps
-from memthru.wire.dialects import choices_of
-from memthru.wire.replies import Reply
+from memthru.protocols.answers import new_response_id
+from memthru.protocols.apps import KnownApps
+from memthru.protocols.dialects import choices_of
+from memthru.protocols.replies import Reply
 
 log = logging.getLogger(__name__)
 

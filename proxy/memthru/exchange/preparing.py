@@ -17,14 +17,14 @@ from memthru.exchange.trimming import Situation
 from memthru.forget.requests import ForgetRequest, parse_request
 from memthru.memory import Memory
 from memthru.notes import Note, Space
+from memthru.protocols.apps import KnownApps
+from memthru.protocols.dialects import RESPONSES
+from memthru.protocols.json import Json
+from memthru.protocols.messages import count_tokens
 from memthru.save.matching import Place
 from memthru.save.recording import Incoming
 from memthru.store import notes, spaces
 from memthru.store.traces import Trace
-from memthru.wire.apps import KnownApps
-from memthru.wire.dialects import RESPONSES
-from memthru.wire.json import Json
-from memthru.wire.messages import count_tokens
 
 log = logging.getLogger(__name__)
 

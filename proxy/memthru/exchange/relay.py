@@ -12,10 +12,10 @@ from typing import Any
 from starlette.types import Receive, Send
 
 from memthru.errors import MemthruError, UpstreamError
+from memthru.protocols import json, sse
+from memthru.protocols.dialects import CHAT, Dialect
+from memthru.protocols.replies import Reply, ReplyWatcher
 from memthru.upstream import UpstreamResponse
-from memthru.wire import json, sse
-from memthru.wire.dialects import CHAT, Dialect
-from memthru.wire.replies import Reply, ReplyWatcher
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ from memthru.exchange import chains
 from memthru.exchange.headers import injected
 from memthru.exchange.preparing import Prepared
 from memthru.memory import Memory
+from memthru.protocols.dialects import RESPONSES
+from memthru.protocols.replies import Reply
 from memthru.save.recording import Stored
 from memthru.store import notes, spaces, traces
 from memthru.store.database import Change
-from memthru.wire.dialects import RESPONSES
-from memthru.wire.replies import Reply
 
 
 def save(memory: Memory, prepared: Prepared, reply: Reply | None) -> None:

@@ -7,9 +7,9 @@ from memthru.ask.transcript import Transcript, Turn, Utterance, all_utterances
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guard
 from memthru.notes import FORGOTTEN
+from memthru.protocols.messages import Message, map_text
 from memthru.save.matching import Place
 from memthru.store.turns import StoredTurn
-from memthru.wire.messages import Message, map_text
 
 
 class Scrubbed:

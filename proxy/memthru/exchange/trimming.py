@@ -11,12 +11,12 @@ from memthru.ask.window import Cut
 from memthru.exchange.arrival import Visit
 from memthru.memory import Memory
 from memthru.notes import Note
+from memthru.protocols.messages import count_tokens
 from memthru.save.matching import Place
 from memthru.save.recording import Incoming
 from memthru.save.summaries import summary_for
 from memthru.store import notes, spaces
 from memthru.store.spaces import SpaceState
-from memthru.wire.messages import count_tokens
 
 # A turn whose history must be stored before it is trimmed waits this long for the database.
 _PATIENCE = 2.0

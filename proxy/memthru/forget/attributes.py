@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from memthru.forget.shapes import Shape
+from memthru.text.values import Shape
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from memthru.forget.finder import Values
 from memthru.notes import Note, Space, storable
 from memthru.store import copies, folders, notes, spaces
 from memthru.store.database import Connection, Database
-from memthru.store.glancing import glanced
+from memthru.store.text_search import glanced
 
 _SHORTEST_NEEDLE, _LONGEST_NEEDLE, _MOST_NEEDLES = 5, 64, 12
 _HASH = re.compile(r"\b(?:[a-z]+_)?[0-9a-f]{12,}\b")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from memthru.forget.finder import Finder, cut
-from memthru.forget.folding import squash
 from memthru.notes import FORGOTTEN, Note, Space
 from memthru.store import reviews
 from memthru.store.copies import NOTE_WORDS
 from memthru.store.database import Connection
 from memthru.store.reviews import Review
+from memthru.text.folding import squash
 
 FORGET = "forget"
 """The kind of a review that is a held forget."""

@@ -8,9 +8,9 @@ from typing import Literal
 import Stemmer
 
 from memthru.forget.attributes import ATTRIBUTES, SENSITIVE, Attribute, attribute_of
-from memthru.forget.folding import fold, words
-from memthru.forget.shapes import is_year, typed_values
-from memthru.recall.kin import ANIMALS, PEOPLE, relation
+from memthru.text.folding import fold, words
+from memthru.text.kin import ANIMALS, PEOPLE, relation
+from memthru.text.values import is_year, typed_values
 
 USER = "user"
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from memthru.forget.descriptions import SMALL_WORDS
 from memthru.forget.finder import Finder, cut
-from memthru.forget.folding import fold
-from memthru.forget.spellings import STREETS
 from memthru.notes import Note, Space
 from memthru.store import copies
 from memthru.store.database import Connection
+from memthru.text.folding import fold
+from memthru.text.spellings import STREETS
 
 _PIECES = re.compile(r"[^\W\d_]{3,}|\d{2,}")
 _OTHER_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){8,}")

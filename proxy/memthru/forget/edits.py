@@ -1,12 +1,12 @@
 """What an edit leaves of a note's old words in other rows, and taking it away."""
 
 from memthru.fingerprints import Fingerprints
-from memthru.forget.folding import squash
 from memthru.forget.plans import Plan, carry_out, suggestions_about
 from memthru.notes import Note
 from memthru.store import erasures, notes
 from memthru.store.copies import NOTE_WORDS
 from memthru.store.database import Change
+from memthru.text.folding import squash
 
 
 def scrub_edit(change: Change, old: Note, new: Note, fingerprints: Fingerprints) -> None:

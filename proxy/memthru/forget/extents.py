@@ -5,7 +5,7 @@ import re
 from memthru import tokens
 from memthru.forget.attributes import SENSITIVE, Attribute
 from memthru.forget.descriptions import stems
-from memthru.forget.shapes import AFTER_STREET, typed_values
+from memthru.text.values import AFTER_STREET, typed_values
 
 _PROPER = ("name", "employer", "school", "home", "birthplace")
 _EVERYDAY = 10_000

@@ -7,8 +7,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from memthru.fingerprints import Fingerprints
-from memthru.forget.folding import ESCAPE, GAP, WORD, Offsets, fold, squash, unescape
-from memthru.forget.spellings import (
+from memthru.notes import FORGOTTEN, new_id
+from memthru.store.erasures import Tombstone
+from memthru.text.folding import ESCAPE, GAP, WORD, Offsets, fold, squash, unescape
+from memthru.text.spellings import (
     ALONE,
     CAPITAL,
     HASHED_DIGITS,
@@ -17,8 +19,6 @@ from memthru.forget.spellings import (
     spellings,
     word_key,
 )
-from memthru.notes import FORGOTTEN, new_id
-from memthru.store.erasures import Tombstone
 
 _DIGITS = re.compile("[0-9]+")
 _EMPHASIS = "[*_`]{0,3}+"

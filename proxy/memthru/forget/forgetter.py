@@ -17,13 +17,10 @@ from memthru.forget.cleanup import Cleanup
 from memthru.forget.cutting import FORGET, fields_holding
 from memthru.forget.edits import scrub_edit
 from memthru.forget.finder import Finder, Values
-from memthru.forget.folding import squash
 from memthru.forget.guard import Guards
 from memthru.forget.plans import Plan, carry_out, fact_marks, plan_for, plan_for_everything, plan_for_expiry
 from memthru.forget.receipts import Held, Outcome, Receipt, out_of_reach
 from memthru.forget.requests import ForgetRequest
-from memthru.forget.shapes import is_year, typed_values
-from memthru.forget.spellings import Proper
 from memthru.forget.targets import Resolver, Target
 from memthru.notes import Note, Space, now
 from memthru.policy import Policy
@@ -33,6 +30,9 @@ from memthru.store import copies, erasures, notes, reclaim, reviews, spaces
 from memthru.store.database import Change, Connection, Database
 from memthru.store.erasures import Tombstone
 from memthru.store.reviews import Review
+from memthru.text.folding import squash
+from memthru.text.spellings import Proper
+from memthru.text.values import is_year, typed_values
 
 MOST_NOTES = 20
 """Ordinary words that are in more notes than this are held."""

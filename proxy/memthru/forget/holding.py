@@ -12,13 +12,13 @@ from memthru.forget.finder import Values
 from memthru.forget.guard import Guards
 from memthru.forget.plans import Plan, fact_marks, plan_for, plan_for_everything
 from memthru.forget.requests import request_for
-from memthru.forget.secrets import REDACTED
 from memthru.forget.targets import Resolver, Target
 from memthru.notes import FORGOTTEN, Note
 from memthru.store import copies, facts, notes, reviews, spaces
 from memthru.store.database import Change
 from memthru.store.erasures import Tombstone
 from memthru.store.reviews import Review
+from memthru.text.secrets import REDACTED
 
 Reason = Literal["unclear", "broad", "everything", "tool", "extractor"]
 

@@ -10,11 +10,11 @@ from memthru.fingerprints import Fingerprints
 from memthru.forget.cutting import FORGET, suggestions_holding, without
 from memthru.forget.echoes import echoes
 from memthru.forget.finder import Finder, cut
-from memthru.forget.folding import squash
 from memthru.notes import Note, Space
 from memthru.store import copies, erasures, facts, notes, reviews, summaries, timeline
 from memthru.store.database import Change, Connection
 from memthru.store.erasures import Extent
+from memthru.text.folding import squash
 
 STORES = {
     "message": "messages",

@@ -11,8 +11,8 @@ from memthru.errors import BadRequest
 from memthru.forget import phrasing
 from memthru.forget.attributes import SENSITIVE, attribute_of
 from memthru.forget.descriptions import LIMITED, describe, personal_part
-from memthru.forget.shapes import is_year, typed_values
 from memthru.forget.speech import own_sentences, unmask
+from memthru.text.values import is_year, typed_values
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from memthru.forget.attributes import ATTRIBUTES, BY_NAME, Attribute
 from memthru.forget.descriptions import ANY_CODE, SMALL_WORDS, USER, Description, is_person, stems
 from memthru.forget.extents import convincing, is_ordinary, value_at, widened
-from memthru.forget.folding import fold
-from memthru.forget.shapes import Typed, is_year, typed_values
 from memthru.forget.speech import sentences_of
-from memthru.recall.kin import relation
+from memthru.text.folding import fold
+from memthru.text.kin import relation
+from memthru.text.values import Typed, is_year, typed_values
 
 SOMEONE_ELSE = frozenset({"someone else"})
 

@@ -21,17 +21,17 @@ from memthru.forget.descriptions import (
 from memthru.forget.echoes import repeating
 from memthru.forget.extents import is_everyday, is_ordinary
 from memthru.forget.finder import LONGEST_NAME
-from memthru.forget.folding import fold, squash, words
 from memthru.forget.requests import LAST_MESSAGE, LONGEST_VALUE, THIS_CHAT, ForgetRequest, parse_request
 from memthru.forget.speech import sentences_of
-from memthru.forget.spellings import Proper
 from memthru.forget.statements import Statement, owners_in, statements
 from memthru.notes import FORGOTTEN, Note, Space, now
-from memthru.recall import dates
-from memthru.recall.kin import relation
 from memthru.store import copies, facts, notes
 from memthru.store.database import Connection
-from memthru.store.glancing import glanced
+from memthru.store.text_search import glanced
+from memthru.text import dates
+from memthru.text.folding import fold, squash, words
+from memthru.text.kin import relation
+from memthru.text.spellings import Proper
 
 T = TypeVar("T")
 Search = Callable[[str], Sequence[Note]]

@@ -11,9 +11,9 @@ from memthru.memory.search import search
 from memthru.notes import Note, Space, iso, now
 from memthru.recall.block import excerpt, heading
 from memthru.recall.recaller import Recalled
-from memthru.recall.terms import terms, words
 from memthru.store import notes, spaces, traces
 from memthru.store.traces import Trace
+from memthru.text.terms import terms, words
 
 _DAY = 86_400
 _CLIP = 160

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Literal
 
 from memthru.errors import BadRequest
-from memthru.formats import exporting, markdown
-from memthru.formats.folders import write_privately
-from memthru.formats.importing import Import
-from memthru.formats.intake import Intake, Progress
-from memthru.formats.reading import Choices, Report
-from memthru.formats.sources import File
-from memthru.formats.times import DateOrder
+from memthru.files import exporting, markdown
+from memthru.files.folders import write_privately
+from memthru.files.importing import Import
+from memthru.files.intake import Intake, Progress
+from memthru.files.reading import Choices, Report
+from memthru.files.sources import File
+from memthru.files.times import DateOrder
+from memthru.jobs.worker import Live
 from memthru.memory.parts import Memory
 from memthru.notes import Space
 from memthru.policy import Policy
 from memthru.policy.model import ForgetPolicy
 from memthru.save.followups import queue_followups
 from memthru.save.models import Borrowed
-from memthru.save.worker import Live
 from memthru.store import jobs, notes
 from memthru.store.database import batches
 from memthru.store.facts import EXTRACT

@@ -10,12 +10,12 @@ from memthru.forget.audit import Place
 from memthru.forget.finder import Values
 from memthru.forget.receipts import Held, Receipt
 from memthru.forget.requests import LONGEST_VALUE, request_for
-from memthru.forget.spellings import spellings
 from memthru.forget.targets import Target
 from memthru.memory.parts import Memory
 from memthru.notes import Space, storable
 from memthru.store import notes, spaces
 from memthru.store.reclaim import Reclaimed, reclaim
+from memthru.text.spellings import spellings
 
 __all__ = ["Audit", "Held", "Receipt", "audit", "forget", "scrub"]
 

@@ -9,11 +9,12 @@ from functools import partial
 
 from memthru import tokens
 from memthru.errors import BadSetting, StoreError
+from memthru.files.folders import Folders
+from memthru.files.importing import undo_abandoned
 from memthru.fingerprints import Fingerprints
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
-from memthru.formats.folders import Folders
-from memthru.formats.importing import undo_abandoned
+from memthru.jobs.worker import Later, Worker
 from memthru.memory import nightly, process
 from memthru.memory.additions import Additions
 from memthru.memory.folder import fingerprints_for, make_private
@@ -27,7 +28,6 @@ from memthru.save.models import Models
 from memthru.save.pending import PendingSaves
 from memthru.save.recording import Recorder
 from memthru.save.summaries import Summariser
-from memthru.save.worker import Later, Worker
 from memthru.settings import Settings
 from memthru.store import spaces, traces
 from memthru.store.database import Database

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memthru.errors import BadRequest, Conflict, MemthruError, NotFound
+from memthru.files.folders import names_in
 from memthru.forget.targets import Target
-from memthru.formats.folders import names_in
 from memthru.memory.parts import Memory
 from memthru.memory.sync_changes import Changes, Missing, Synced
 from memthru.notes import Space

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Literal
 
 from memthru.errors import BadRequest
-from memthru.formats import markdown, pages
-from memthru.formats.folders import Sheet, names_in, read_sheet, slugged_in
-from memthru.formats.importing import Import
-from memthru.formats.markdown import Item
-from memthru.formats.marking import marked
-from memthru.formats.merging import is_emptied, revision_of
-from memthru.formats.readers import workspace
-from memthru.formats.reading import Report
-from memthru.formats.screening import was_erased
+from memthru.files import markdown, pages
+from memthru.files.folders import Sheet, names_in, read_sheet, slugged_in
+from memthru.files.importing import Import
+from memthru.files.markdown import Item
+from memthru.files.marking import marked
+from memthru.files.merging import is_emptied, revision_of
+from memthru.files.readers import workspace
+from memthru.files.reading import Report
+from memthru.files.screening import was_erased
 from memthru.memory import drafts, notes
 from memthru.memory.drafts import Draft
 from memthru.memory.parts import Memory

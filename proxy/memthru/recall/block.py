@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import orjson
 
 from memthru.notes import Note
-from memthru.recall import dates
+from memthru.text import dates
 
 Span = tuple[int, int]
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from memthru.notes import Note
-from memthru.recall.kin import ANIMALS, WIDER, relation
+from memthru.text.kin import ANIMALS, WIDER, relation
 
 EntityKind = Literal["user", "person", "pet", "place", "project", "thing"]
 

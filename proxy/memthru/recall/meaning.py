@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memthru.notes import Note
-from memthru.recall import passages, terms
+from memthru.recall import passages
 from memthru.recall.embedders import Embedder, Floats
+from memthru.text import terms
 
 _TOPICS = tomllib.loads(files("memthru.recall").joinpath("topics.toml").read_text("utf-8"))
 TOPICS = tuple(_TOPICS)

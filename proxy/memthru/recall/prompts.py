@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
 from memthru.notes import FORGOTTEN, storable
-from memthru.recall import block, dates, lexicon, salience, shorthand, terms, traits
+from memthru.recall import block, lexicon, salience, traits
+from memthru.text import dates, shorthand, terms
 
 _HEAD, _TAIL = 300, 700
 _EARLIER_CHARACTERS = 240

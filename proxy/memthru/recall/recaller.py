@@ -12,6 +12,7 @@ from memthru.recall import block, packing, prompts, ranking, typos
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.embedders import Floats, unit
 from memthru.recall.embedding import Ahead, Embedding, State
+from memthru.recall.fallback import stand_in
 from memthru.recall.fragments import Fragments
 from memthru.recall.index import Index
 from memthru.recall.indexes import Indexes
@@ -20,7 +21,6 @@ from memthru.recall.mirrors import Mirrors
 from memthru.recall.prompts import Prompt
 from memthru.recall.ranking import Ranking, Vector
 from memthru.recall.signals import Search
-from memthru.recall.standin import stand_in
 from memthru.settings import Settings
 from memthru.store import notes, spaces
 from memthru.store.database import Database

@@ -8,8 +8,9 @@ from zlib import crc32
 
 from memthru import tokens
 from memthru.notes import Note
-from memthru.recall import block, dates, lexicon, passages, terms
+from memthru.recall import block, lexicon, passages
 from memthru.recall.meaning import cues_of
+from memthru.text import dates, terms
 
 # Bits of a row's `flags`. A row with no kind is one that was removed.
 KINDS = {"message": 1, "fact": 2, "journal": 4, "summary": 8}

@@ -6,9 +6,9 @@ from string import ascii_lowercase
 import numpy as np
 
 from memthru import tokens
-from memthru.recall import terms
 from memthru.recall.postings import Postings
 from memthru.recall.prompts import Prompt
+from memthru.text import terms
 
 _SHORTEST, _LONGEST, _MOST_WORDS = 5, 14, 3
 

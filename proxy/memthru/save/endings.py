@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memthru.notes import Note, new_id
-from memthru.save import topics, wording
 from memthru.save.claims import Status
-from memthru.save.quotes import vocabulary, words
 from memthru.save.reading import Place
 from memthru.store.timeline import STATUS, plain
+from memthru.text import topics, wording
+from memthru.text.quotes import vocabulary, words
 
 _REFERS_BACK = vocabulary("he she him her it that one there")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memthru import tokens
 from memthru.notes import Note
-from memthru.save.quotes import sentences
+from memthru.text.quotes import sentences
 
 MESSAGE_OVERHEAD = 16
 """Tokens for the delimiters and the date of one message."""

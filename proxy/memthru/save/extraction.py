@@ -9,19 +9,20 @@ from memthru.forget.holding import blocked, hold_caught
 from memthru.forget.requests import parse_request
 from memthru.notes import Note
 from memthru.recall.block import zone_of
-from memthru.save import material, wording
+from memthru.save import material
 from memthru.save.answers import BadAnswer, CutOff
 from memthru.save.claims import read_claims
-from memthru.save.distrust import believe, heeded
 from memthru.save.facts import put_fact
 from memthru.save.models import Borrowed, Models
 from memthru.save.prompts import load_prompt
-from memthru.save.quotes import VERY_LONG, find
 from memthru.save.reading import Reading
+from memthru.save.verify import believe, heeded
 from memthru.settings import Settings
 from memthru.store import facts
 from memthru.store.database import Database
 from memthru.store.jobs import Job
+from memthru.text import wording
+from memthru.text.quotes import VERY_LONG, find
 
 _WAITING_READ, _KNOWN_READ, _EARLIER_READ = 48, 1000, 40
 _MESSAGES_A_CALL = 12

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from memthru import tokens
 from memthru.notes import Note
+from memthru.protocols.json import field
 from memthru.recall.block import local_day
-from memthru.save import excerpts, topics, wording
+from memthru.save import excerpts
 from memthru.save.prompts import tagged
-from memthru.save.quotes import VERY_LONG, sentences, vocabulary, words
 from memthru.save.reading import Reading
-from memthru.wire.json import field
+from memthru.text import topics, wording
+from memthru.text.quotes import VERY_LONG, sentences, vocabulary, words
 
 # With the prompt and the answer these fit a context of 4,096 tokens.
 MESSAGE_ROOM, _KNOWN_ROOM, _REPLY_ROOM = 1700, 350, 60

@@ -12,9 +12,9 @@ from cachetools import TTLCache
 from memthru import tokens
 from memthru.errors import BadRequest, UpstreamTimeout
 from memthru.fingerprints import Fingerprints
+from memthru.jobs.worker import Later
 from memthru.notes import Space
 from memthru.save.answers import CutOff
-from memthru.save.worker import Later
 from memthru.settings import Settings
 from memthru.store import spaces
 from memthru.store.database import Database

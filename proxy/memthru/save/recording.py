@@ -10,9 +10,9 @@ from memthru.ask.record import Record
 from memthru.ask.transcript import Round, Transcript, Turn, Utterance, all_utterances, utterances
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guards
-from memthru.forget.secrets import redact
 from memthru.notes import FORGOTTEN, Note, Space, new_id
 from memthru.policy import Policy
+from memthru.protocols.replies import Choice
 from memthru.save import revisions
 from memthru.save.conversations import Conversations
 from memthru.save.followups import queue_followups
@@ -23,7 +23,7 @@ from memthru.store import notes, spaces, turns
 from memthru.store.database import PATIENCE, Change, Connection, Database
 from memthru.store.spaces import SpaceState
 from memthru.store.turns import StoredTurn
-from memthru.wire.replies import Choice
+from memthru.text.secrets import redact
 
 # Turns of history to a transaction, so that a huge history holds up nobody else's.
 _BATCH = 250

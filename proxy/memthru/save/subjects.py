@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from memthru.notes import Note
-from memthru.recall.kin import relation
-from memthru.save import story, topics, wording
 from memthru.save.claims import Claim
 from memthru.save.facts import USER
-from memthru.save.quotes import vocabulary, words
 from memthru.save.reading import Place, Reading
 from memthru.store.notes import slot
+from memthru.text import roleplay, topics, wording
+from memthru.text.kin import relation
+from memthru.text.quotes import vocabulary, words
 
 SPEAKER = vocabulary("user i me my myself we self speaker human author person")
 _NOT_A_SUBJECT = vocabulary("assistant ai you model system chatbot")
@@ -22,7 +22,7 @@ def subject_of(
 ) -> tuple[str | None, bool]:
     """The subject, and whether the words bear the extractor out. None: nobody who can be named."""
     message, text = place.message, place.message.text
-    subject = story.real_subject(_OWNER.sub("", claim.subject))
+    subject = roleplay.real_subject(_OWNER.sub("", claim.subject))
     if subject.casefold() in _NOT_A_SUBJECT:
         return None, False
     own_names = [fact.value for fact in known if (fact.subject, fact.key) == (USER, "name")]
@@ -47,9 +47,9 @@ def subject_of(
     if subject == USER and reading.is_a_group and message.speaker:
         subject = message.speaker
     earlier = [note.text for note in reading.before(message) if note.source == "said"]
-    acted = claim.story or story.in_story(text, place.focus, earlier, reading.roleplay)
-    if acted and not story.is_aside(text, place.focus):
-        subject = story.story_subject(subject)
+    acted = claim.story or roleplay.in_story(text, place.focus, earlier, reading.roleplay)
+    if acted and not roleplay.is_aside(text, place.focus):
+        subject = roleplay.story_subject(subject)
     spelled = (
         other for other in dict.fromkeys(fact.subject for fact in known) if _same(other or "", subject)
     )

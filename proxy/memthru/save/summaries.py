@@ -8,7 +8,6 @@ from itertools import groupby
 
 from memthru import tokens
 from memthru.forget.guard import Guards
-from memthru.forget.secrets import redact
 from memthru.notes import Note, Space
 from memthru.policy import Policy
 from memthru.recall.block import local_day
@@ -22,6 +21,7 @@ from memthru.store import facts, notes, spaces, summaries
 from memthru.store.database import Connection, Database
 from memthru.store.jobs import Job
 from memthru.store.summaries import ALL_CHATS
+from memthru.text.secrets import redact
 
 _ROOM = 2400
 """Tokens of messages in one call, which with the prompt and the answer fits a 4k context."""

@@ -202,7 +202,7 @@ def _postgres(url: str) -> Engine:
             pool_pre_ping=True,
             **_ENGINE,
         )
-        from memthru.store.silence import give_up_on_silence
+        from memthru.store.postgres import give_up_on_silence
 
         give_up_on_silence(engine)
         suit_postgres()

@@ -12,10 +12,10 @@ import aiohttp
 from yarl import URL
 
 from memthru.errors import BadRequest, UpstreamError, UpstreamTimeout
+from memthru.protocols.json import Json, dumps
 from memthru.upstream.headers import coming_down
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination
-from memthru.wire.json import Json, dumps
 
 _CONNECT_SECONDS = 10
 

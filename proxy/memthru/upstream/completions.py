@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memthru.errors import UpstreamError
+from memthru.protocols.json import Json, field, objects, parse
+from memthru.protocols.messages import prepend, text_of, without_thinking
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination
-from memthru.wire.json import Json, field, objects, parse
-from memthru.wire.messages import prepend, text_of, without_thinking
 
 _OPTIONAL = ("response_format", "temperature", "max_tokens", "max_completion_tokens")
 _CODE = re.compile(r"[a-z_]{1,60}")

@@ -3,11 +3,11 @@
 import asyncio
 
 from memthru.errors import NotFound
+from memthru.protocols.dialects import CHAT, RESPONSES, Dialect
+from memthru.protocols.json import Json, field, objects
+from memthru.protocols.messages import count_tokens, count_tools, read, text_of
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination
-from memthru.wire.dialects import CHAT, RESPONSES, Dialect
-from memthru.wire.json import Json, field, objects
-from memthru.wire.messages import count_tokens, count_tools, read, text_of
 
 HEADING = "echo is no model. It was sent this prompt:"
 

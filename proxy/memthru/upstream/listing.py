@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
 from memthru.errors import UpstreamError, UpstreamTimeout
+from memthru.protocols.json import Json, field, objects, parse
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination, Router
-from memthru.wire.json import Json, field, objects, parse
 
 # Open WebUI gives up after 10 s.
 SECONDS = 8.0

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from memthru.errors import UpstreamError
+from memthru.protocols.json import Json, dumps
 from memthru.upstream.routing import Destination
-from memthru.wire.json import Json, dumps
 
 MAX_REPLY_BYTES = 128 * 2**20
 

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 from cachetools import LRUCache
 
 from memthru.errors import NotFound, UpstreamError
+from memthru.protocols.dialects import CHAT
+from memthru.protocols.json import Json, field, loads, objects, parse
 from memthru.settings import Settings
 from memthru.upstream import completions, listing
 from memthru.upstream.catalogue import windows
@@ -17,8 +19,6 @@ from memthru.upstream.echo import Echo
 from memthru.upstream.headers import going_up
 from memthru.upstream.provider import Provider, UpstreamResponse
 from memthru.upstream.routing import Destination, Router, unknown_window
-from memthru.wire.dialects import CHAT
-from memthru.wire.json import Json, field, loads, objects, parse
 
 
 class Upstreams:
@@ -201,7 +201,7 @@ class Upstreams:
             return self._providers[kind]
         provider: Provider
         if kind == "litellm":
-            from memthru.upstream.translated import Translated
+            from memthru.upstream.litellm import Translated
 
             provider = Translated(self._settings.upstream_timeout)
         else:

@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memthru.errors import BadRequest, TooLarge
+from memthru.protocols import json
 from memthru.settings import Settings
-from memthru.wire import json
 
 # Past this, parsing takes longer than the hop to a thread.
 _PARSED_INLINE = 256 * 1024

@@ -13,9 +13,9 @@ from starlette.types import Receive, Scope, Send
 from memthru.exchange import Arrival, Exchange
 from memthru.exchange.relay import relay
 from memthru.memory import sharing
+from memthru.protocols.dialects import CHAT, RESPONSES, Dialect
 from memthru.web.bodies import parse_body, read_body
 from memthru.web.callers import URL_NAMES, apps_users, chat_space, memory_of, names_of
-from memthru.wire.dialects import CHAT, RESPONSES, Dialect
 
 _USERS_URL = re.compile(r"/u/(?P<user>[^/]*)(?:/p/(?P<persona>[^/]*))?(?P<path>/v1/.*)")
 

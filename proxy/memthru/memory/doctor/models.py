@@ -5,12 +5,12 @@ import asyncio
 from memthru.errors import MemthruError, UpstreamError
 from memthru.memory.doctor.check import Check
 from memthru.policy import Policy
+from memthru.protocols.json import Json, field, objects, parse
 from memthru.save.answers import json_object
 from memthru.save.prompts import load_prompt, tagged
 from memthru.settings import Settings
 from memthru.upstream import Destination, Refused, Upstreams
 from memthru.upstream.routing import Router
-from memthru.wire.json import Json, field, objects, parse
 
 _LIST_SECONDS = 10
 _CALL_SECONDS = 120

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from memthru.notes import FORGOTTEN, Note
-from memthru.recall import terms
-from memthru.recall.dates import periods
 from memthru.recall.fragments.options import MAX_KEYWORDS, rules_of
 from memthru.save.nightly.material import Material, in_sight, is_keyed, slot_of
 from memthru.save.nightly.phrases import LONGEST_SENTENCE, Gist, gist, is_negative, wording
@@ -14,6 +12,8 @@ from memthru.save.nightly.suggestion import Suggestion
 from memthru.store import facts, notes
 from memthru.store.database import Change
 from memthru.store.timeline import plain
+from memthru.text import terms
+from memthru.text.dates import periods
 
 MERGED_INTO = "merged_into"
 """The option that names the note which stands in for a hidden duplicate."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memthru import tokens
-from memthru.recall import kin, terms
 from memthru.recall.fragments import Fragments
 from memthru.recall.fragments.words import Words, fold, tidy
 from memthru.save.nightly.material import Material, Said, in_sight
 from memthru.save.nightly.phrases import is_question
 from memthru.save.nightly.suggestion import Suggestion, sample
+from memthru.text import kin, terms
 
 MESSAGES, OCCASIONS = 3, 2
 IN_ONE_CHAT = 5

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from memthru.notes import Note
 from memthru.recall.fragments import Fragments
-from memthru.save import quotes
 from memthru.save.nightly.material import Material, Said, in_sight, is_keyed, slot_of
 from memthru.save.nightly.phrases import gist, is_question
 from memthru.save.nightly.suggestion import Suggestion
+from memthru.text import quotes
 
 _CHANGE = re.compile(
     r"\b(?:no longer|any ?more|now|nowadays|these days|instead|moved|quit|resigned|retired|changed|renamed"

@@ -3,9 +3,8 @@
 import re
 
 from memthru.notes import FORGOTTEN
-from memthru.recall import terms
-from memthru.save import quotes
 from memthru.store.timeline import plain
+from memthru.text import quotes, terms
 
 Gist = frozenset[int]
 

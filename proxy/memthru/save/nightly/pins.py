@@ -7,12 +7,12 @@ from datetime import timedelta
 
 from memthru import tokens
 from memthru.notes import Note
-from memthru.recall.dates import periods
 from memthru.save.nightly.duplicates import MERGED_INTO
 from memthru.save.nightly.material import Material, Said, in_sight, is_keyed, slot_of
 from memthru.save.nightly.phrases import Gist, gist, is_negative, is_question
 from memthru.save.nightly.suggestion import Suggestion, sample
 from memthru.store.timeline import STATUS, plain
+from memthru.text.dates import periods
 
 OCCASIONS = 3
 UNMENTIONED = timedelta(days=180)

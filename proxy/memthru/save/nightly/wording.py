@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from memthru.recall import terms
 from memthru.save.answers import without_thinking
 from memthru.save.nightly.phrases import gist
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.save.prompts import tagged
+from memthru.text import terms
 
 _WANTED = {
     "fragment": "Define the name in the <known> block, from the messages.",

@@ -50,7 +50,7 @@ class ExportQuery(Input):
 @endpoint("POST", "/api/import", {200: Imported}, query=ImportQuery, upload=True)
 async def import_file(call: Call, query: ImportQuery) -> dict[str, Any]:
     """Import the file that is the body. Its format is detected; a broken file stores nothing."""
-    from memthru.formats.sources import from_stream
+    from memthru.files.sources import from_stream
     from memthru.memory import files
 
     space = call.space
@@ -82,7 +82,7 @@ def download(memory: Memory, space: Space, format: Literal["jsonl", "markdown"])
 
 async def receive_upload(request: Request, upload: IO[bytes]) -> None:
     """Write the body into `upload`, within the import limit."""
-    from memthru.formats.sources import too_large
+    from memthru.files.sources import too_large
 
     headers, limit = request.headers, memory_of(request).settings.max_import_bytes
     if headers.get("content-encoding", "identity").lower() != "identity":

@@ -65,7 +65,7 @@ class _Progress:
 
 def _import(visit: Visit, upload: IO[bytes], progress: _Progress) -> str:
     """It runs to its end even if the page is closed."""
-    from memthru.formats.sources import from_stream
+    from memthru.files.sources import from_stream
     from memthru.memory.files import import_files
 
     name = visit.text("name")[:255] or "the file"

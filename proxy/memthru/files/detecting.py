@@ -1,0 +1,204 @@
+"""Telling each file's format from its shape."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from memthru.errors import BadRequest
+from memthru.files import encodings, pages, sources
+from memthru.files.readers import (
+    chatgpt,
+    claude,
+    exported,
+    fragment_lists,
+    lorebooks,
+    mem0,
+    open_webui,
+    plain,
+    sillytavern,
+    workspace,
+)
+from memthru.files.reading import Choices, Reading, Report
+from memthru.files.records import records
+from memthru.files.sources import File
+from memthru.files.times import Times
+from memthru.notes import Note
+
+Reader = Callable[[Iterable[Any], Reading], Iterator[Note]]
+
+# In order: a later shape is looser, and could be mistaken for an earlier one.
+_JSON_FORMATS: list[tuple[str, Callable[[dict[str, Any]], bool], Reader]] = [
+    ("memthru", exported.recognises, exported.read),
+    ("claude", claude.recognises, claude.read),
+    ("chatgpt", chatgpt.recognises, chatgpt.read),
+    ("open-webui", open_webui.recognises, open_webui.read),
+    ("sillytavern-chat", sillytavern.recognises, sillytavern.read),
+    ("character-card", lorebooks.recognises_card, lorebooks.read_card),
+    ("world-info", lorebooks.recognises_world, lorebooks.read_world),
+    ("mem0", mem0.recognises, mem0.read),
+    ("jsonl", plain.recognises, plain.read),
+    ("fragments", fragment_lists.recognises_rows, fragment_lists.read_rows),
+]
+_ZIPS = (b"PK\x03\x04", b"PK\x05\x06")
+_ADVICE = {
+    b"\x1f\x8b": "is compressed with gzip; unpack it first",
+    b"7z\xbc\xaf": "is a 7z archive; unpack it first",
+    b"Rar!": "is a RAR archive; unpack it first",
+    b"%PDF": "is a PDF, which memthru does not import",
+    b"\xd0\xcf\x11\xe0": "is an Office file; save the sheet as CSV",
+    b"SQLite format": "is a database; export from its app instead",
+}
+_OFFICE = ("/[Content_Types].xml", "/mimetype")
+_KNOWN = (
+    "memthru imports JSON Lines with a role and content; exports of ChatGPT, Claude, Open WebUI, SillyTavern,"
+    " mem0 and itself; cards; OpenClaw workspaces; and tables with keyword and definition columns"
+)
+_UNKNOWN = f"is in no known format. {_KNOWN}"
+_TELLTALE = re.compile(r'"(mapping|chat_messages|currentId|chat_metadata|entries|role|memory|memthru)"\s*:')
+# A code fence or a comment above JSON does not make it another format: the parser names it as the fault.
+_JSON = re.compile(r'[\s\ufeff]*((```|//).*\n\s*)?(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|null|$))')
+_HEAD = 2**15
+
+
+@dataclass
+class Found:
+    """A file whose format is known."""
+
+    file: File
+    format: str
+    read: Callable[[Reading], Iterator[Note]]
+    times: Times
+    loose: bool = False
+    """An app's account file, or something attached to a chat, could have this shape too."""
+
+
+class _Unknown(Exception):
+    """Why a file is in no known format, as the end of a sentence that begins with its name."""
+
+
+def detect(name: str, files: list[File], choices: Choices, report: Report, stack: ExitStack) -> list[Found]:
+    """What can be imported from one thing that a person named. Zips stay open on `stack`."""
+    found: list[Found] = []
+    faults: list[BadRequest] = []
+    for file in _unpacked(files, choices, stack, depth=2):
+        reading = Reading(file.name, choices, report, Times(choices.zone, choices.dates))
+        try:
+            found.append(_detected(file, reading))
+        except _Unknown as unknown:
+            if file.alone:
+                raise BadRequest(f"{file.name} {unknown}", code="unknown_format") from None
+            faults += [unknown.__cause__] if isinstance(unknown.__cause__, BadRequest) else []
+            report.skip("a file in no known format", file.name)
+    if any(one.format not in ("fragments", "jsonl") for one in found):
+        for one in [one for one in found if one.loose]:
+            report.skip("a file that belongs to the export and holds no memories", one.file.name)
+            found.remove(one)
+    if not found:
+        nothing = BadRequest(f"{name} holds no file in a known format. {_KNOWN}", code="unknown_format")
+        raise faults[0] if faults else nothing
+    # A pin is also in the file of its kind, and the first of the two lines counts.
+    return sorted(found, key=lambda one: not one.file.name.endswith(pages.PINS))
+
+
+def _unpacked(files: list[File], choices: Choices, stack: ExitStack, depth: int) -> Iterator[File]:
+    """ChatGPT's privacy portal sends a zip of zips, so one may be inside another; no deeper."""
+    left = choices.max_bytes
+    for file in files:
+        if not (file.head(4).startswith(_ZIPS) and depth):
+            yield file
+            continue
+        members = sources.unzipped(file, stack, left)
+        left -= sum(member.size for member in members)
+        if not any(member.name.endswith(_OFFICE) for member in members):
+            yield from _unpacked(members, choices, stack, depth - 1)
+        elif file.alone:
+            raise BadRequest(f"{file.name} is an Office file; save the sheet as CSV", code="unknown_format")
+        else:
+            yield file
+
+
+def _detected(file: File, reading: Reading) -> Found:
+    start = file.head(_HEAD)
+    if start.startswith(lorebooks.PNG):
+        return _card(file, reading)
+    head = _decoded_head(file, start, reading)
+    if _JSON.match(head):
+        try:
+            return _json(file, reading)
+        except BadRequest as fault:
+            # What cannot be parsed may be a file that was attached to a chat, or a damaged part of the export.
+            if file.alone or fault.status != 400 or _TELLTALE.search(head):
+                raise
+            raise _Unknown(_UNKNOWN) from fault
+    # A title above a table can begin with # and hold a date, and Markdown can hold a table drawn with bars.
+    header = fragment_lists.find_header(head)
+    if page := workspace.page_name(file.name, head, by_title=file.alone and (not header or header[1] == "|")):
+        kind = "markdown" if pages.is_ours(head) else "openclaw"
+        return Found(file, kind, lambda pass_: workspace.read(page, file.text(pass_), pass_), reading.times)
+    if header and (file.alone or not file.name.lower().endswith(".md")):
+        # Any attachment could have columns called name and description.
+        loose = not re.search("keyword|definition", head.split("\n")[header[0]], re.IGNORECASE)
+        return Found(file, "fragments", partial(_table, file), reading.times, loose)
+    if head.startswith("--") and "Content-Disposition: form-data" in head:
+        raise _Unknown("is a form; send the file itself as the body, as curl --data-binary does")
+    if file.alone and _TELLTALE.search(head):
+        # JSON whose beginning is damaged: the parser names the place.
+        return _json(file, reading)
+    raise _Unknown(fragment_lists.missing_column(head) or (_UNKNOWN if head.strip() else "is empty"))
+
+
+def _table(file: File, reading: Reading) -> Iterator[Note]:
+    return fragment_lists.read_table(file.text(reading), reading)
+
+
+def _decoded_head(file: File, start: bytes, reading: Reading) -> str:
+    """The file's first characters. Sets its encoding."""
+    for magic, advice in _ADVICE.items():
+        if start.startswith(magic):
+            raise _Unknown(advice)
+    encoding = encodings.declared(start) or reading.choices.encoding
+    if encoding is None:
+        if start.count(0) > 2 + len(start) // 500:
+            raise _Unknown(_UNKNOWN)
+        with file.open() as stream:
+            encoding = encodings.guessed(stream)
+        file.guessed = encoding != "utf-8"
+    file.encoding = encoding
+    try:
+        head = codecs.getincrementaldecoder(encoding)("replace").decode(start)
+    except UnicodeError:
+        raise _Unknown(f"is not {encoding} text") from None
+    return re.sub("\r\n?", "\n", head)
+
+
+def _json(file: File, reading: Reading) -> Found:
+    def through(reader: Reader) -> Callable[[Reading], Iterator[Note]]:
+        return lambda pass_: reader(records(file, pass_), pass_)
+
+    first = []
+    # The first record can be null, or a conversation with nothing in it.
+    for record in islice(records(file, reading), 20):
+        for name, recognises, reader in _JSON_FORMATS:
+            if isinstance(record, dict) and recognises(record):
+                return Found(file, name, through(reader), reading.times)
+        first.append(record)
+    lone = len(first) == 1 and not reading.item and isinstance(first[0], dict)
+    if lone and fragment_lists.recognises_names(first[0]):
+        return Found(file, "fragments", through(fragment_lists.read_names), reading.times, loose=True)
+    raise _Unknown(_UNKNOWN if any(first) else "holds no records")
+
+
+def _card(file: File, reading: Reading) -> Found:
+    with file.open() as stream:
+        chunk = lorebooks.card_in_png(stream, reading)
+    if chunk is None:
+        raise _Unknown(
+            "is a picture with no character card in it; an editor or an upload may have stripped it"
+        )
+    card = lorebooks.decoded_card(chunk, reading)
+    return Found(file, "character-card", partial(lorebooks.read_card, [card]), reading.times)

@@ -1,0 +1,207 @@
+"""Storing an import in short transactions, and taking all of it back if it does not finish."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from memthru import tokens
+from memthru.errors import Conflict, StoreError
+from memthru.files.reading import Report
+from memthru.files.screening import screened
+from memthru.forget.guard import Guard, Guards
+from memthru.notes import Note, Space, new_id
+from memthru.policy import Policy
+from memthru.recall.salience import weigh
+from memthru.save.keeping import keep
+from memthru.store import facts, imports, notes, spaces
+from memthru.store.database import Change, Connection, Database, batches
+
+ALREADY_HERE = "already in memory"
+_PATIENCE = 600
+_BATCH_NOTES = 100
+_BATCH_CHARACTERS = 200_000
+# An app's clock and memthru's differ, and some apps write no time zone.
+_SAME_MOMENT = 86_400
+
+
+@dataclass
+class Import:
+    db: Database
+    guards: Guards
+    space: Space
+    policy: Policy
+    report: Report
+    pause: Callable[[], None]
+    """Called often, and outside transactions, to let chats go first."""
+    on_said: Callable[[str], None] = lambda _id: None
+    """Gets the id of each of the user's messages, whether it is new or was here already."""
+
+    _id: str = field(default_factory=lambda: new_id("i"))
+    _batch: int = 0
+    _facts: list[str] = field(default_factory=list)
+    _renamed: dict[str, str] = field(default_factory=dict)
+    """The file's ids of notes that were here already under another, for `derived_from`."""
+    _forgotten: set[str] = field(default_factory=set)
+    _previewed: set[int] = field(default_factory=set)
+
+    def preview(self, incoming: Iterable[Note]) -> None:
+        """Fill the report and store nothing."""
+        for batch in self._batches(incoming):
+            with self.db.read() as conn:
+                guard = self.guards.of(spaces.state(conn, self.space), conn)
+                fresh = self._fresh(conn, self._screened(batch, guard, self.pause))
+            for note in fresh:
+                marks = {hash(note.origin), hash(note.id)}
+                if self._previewed & marks:
+                    self.report.skip(ALREADY_HERE)
+                else:
+                    self._previewed |= marks
+                    self._count([note])
+
+    def store(self, incoming: Iterable[Note]) -> None:
+        """One import at a time in a space, or one could skip as present what the other then takes back."""
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            with imports.turn(self.db, self.space) as mine:
+                if mine:
+                    _undo_all(self.db, self.space)
+                    self._store(incoming)
+                    return
+            time.sleep(0.1)
+        raise Conflict("another import into this space is still running; try again when it is done")
+
+    def _store(self, incoming: Iterable[Note]) -> None:
+        with self.db.write(self.space) as change:
+            imports.log_batch(change, self._id, 0, ())
+        try:
+            for batch in self._batches(incoming):
+                self._write(batch)
+            with self.db.write(self.space) as change:
+                self._go_on(change)
+                imports.finish(change, self._id)
+        except BaseException:
+            # With the database down too, the batches stay logged and `undo_abandoned` removes them.
+            with suppress(StoreError):
+                _undo_all(self.db, self.space)
+            raise
+        # This can end a fact that was here before, which an undo could not put right.
+        for ids in batches(self._facts, 50):
+            with self.db.write(self.space) as change:
+                facts.settle(change, notes.get(change.conn, self.space, ids).values())
+            self.pause()
+
+    def _batches(self, incoming: Iterable[Note]) -> Iterator[list[Note]]:
+        batch, size = [], 0
+        for note in incoming:
+            self.pause()
+            if not note.text.strip():
+                self.report.skip("no text")
+            elif note.source == "replied" and not self.policy.save.replies:
+                self.report.skip("the policy keeps no replies")
+            else:
+                batch.append(note)
+                size += len(note.text)
+            if len(batch) >= _BATCH_NOTES or size >= _BATCH_CHARACTERS:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _write(self, batch: list[Note]) -> None:
+        with self.db.read() as conn:
+            guard = self.guards.of(spaces.state(conn, self.space), conn)
+        ready = self._screened(batch, guard, self.pause)
+        with self.db.write(self.space) as change:
+            self._go_on(change)
+            if change.forgets > guard.forgets:
+                ready = self._screened(
+                    ready, self.guards.of(spaces.state_of(change), change.conn), lambda: None
+                )
+            kept = keep(change, self._fresh(change.conn, ready))
+            if kept:
+                self._batch += 1
+                imports.log_batch(change, self._id, self._batch, [note.id for note in kept])
+        self._count(kept)
+        self._facts += [note.id for note in kept if note.kind == "fact" and note.key]
+
+    def _count(self, added: list[Note]) -> None:
+        self.report.kinds.update(note.kind for note in added)
+        budget = self.policy.fragments.budget
+        for note in added:
+            if note.kind == "fragment" and 0 < budget < len(note.text) and tokens.count(note.text) > budget:
+                self.report.warn(
+                    f"some fragments are longer than the {budget} tokens that the policy gives all of a turn's"
+                    " fragments, and will not fire until [fragments] budget is raised"
+                )
+
+    def _go_on(self, change: Change) -> None:
+        if not imports.goes_on(change, self._id):
+            raise Conflict("the import was stopped: the space was erased meanwhile")
+
+    def _screened(self, batch: list[Note], guard: Guard, pause: Callable[[], None]) -> list[Note]:
+        ready = []
+        for note in batch:
+            pause()
+            allowed = screened(note, guard, self.policy, self.guards.fingerprints)
+            if allowed is None or not self._forgotten.isdisjoint(note.derived_from):
+                self._forgotten.add(note.id)
+                self.report.skip("forgotten earlier")
+            else:
+                ready.append(weigh(allowed))
+        return ready
+
+    def _fresh(self, conn: Connection, batch: list[Note]) -> list[Note]:
+        """The notes that the space does not hold: from an import, under their own id, or from a chat."""
+        origins = imports.ids_by_origin(conn, self.space, (note.origin or "" for note in batch))
+        taken = imports.taken_ids(conn, self.space, (note.id for note in batch))
+        chatted: dict[str | None, list[imports.Recorded]] = {}
+        for message in imports.recorded(conn, self.space, (n.fingerprint for n in batch if n.fingerprint)):
+            chatted.setdefault(message.link, []).append(message)
+        fresh = []
+        for note in batch:
+            twin = note.id if note.id in taken else origins.get(note.origin or "")
+            twin = twin or _same_message(note, chatted.get(note.link, []))
+            if note.kind == "message" and note.source == "said" and not note.hidden:
+                self.on_said(twin or note.id)
+            if twin:
+                self.report.skip(ALREADY_HERE)
+                if twin != note.id and "memthru" in self.report.formats:
+                    self._renamed[note.id] = twin
+                continue
+            taken.add(note.id)
+            origins[note.origin or ""] = note.id
+            sources = tuple(self._renamed.get(source, source) for source in note.derived_from)
+            fresh.append(note if sources == note.derived_from else replace(note, derived_from=sources))
+        return fresh
+
+
+def _same_message(note: Note, recorded: list[imports.Recorded]) -> str | None:
+    for other in recorded:
+        later = other.time - note.time.timestamp()
+        if abs(later) < _SAME_MOMENT or (other.approximate if later > 0 else note.approximate):
+            return other.id
+    return None
+
+
+def undo_abandoned(db: Database) -> None:
+    """Take back the imports whose process died."""
+    with db.read() as conn:
+        states = [spaces.by_id(conn, space_id) for space_id, _ in imports.unfinished(conn)]
+    for state in filter(None, states):
+        with imports.turn(db, state.space) as mine:
+            if mine:
+                _undo_all(db, state.space)
+
+
+def _undo_all(db: Database, space: Space) -> None:
+    """Only for the holder of the space's import lock."""
+    with db.read() as conn:
+        unfinished = [import_id for space_id, import_id in imports.unfinished(conn) if space_id == space.id]
+    for import_id in unfinished:
+        more = True
+        while more:
+            with db.write(space) as change:
+                more = imports.undo_batch(change, import_id)
+            # SQLite's waiting writers poll, and would never find the gap between two batches.
+            time.sleep(0.01)

@@ -1,0 +1,73 @@
+"""Reading everything that was brought: once to check it, and once more to store it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from memthru.errors import TooLarge
+from memthru.files import encodings, sources
+from memthru.files.detecting import Found, detect
+from memthru.files.marking import marked
+from memthru.files.reading import Choices, Reading, Report
+from memthru.files.sources import File
+from memthru.fingerprints import Fingerprints
+from memthru.notes import Note
+
+Progress = Callable[[float, float | None], None]
+_OWN_FORMATS = ("memthru", "markdown")
+
+
+class Intake:
+    """Made only if every file can be read to its end, so a broken one stores nothing."""
+
+    def __init__(
+        self,
+        brought: Sequence[Path | File],
+        choices: Choices,
+        report: Report,
+        stack: ExitStack,
+        progress: Progress,
+    ) -> None:
+        self._choices = replace(choices, encoding=choices.encoding and encodings.named(choices.encoding))
+        self._report, self._progress = report, progress
+        self._found: list[Found] = []
+        for one in brought:
+            name, files = (one.name, [one]) if isinstance(one, File) else (str(one), sources.from_path(one))
+            if len(files) == 1 and files[0].size > choices.max_bytes:
+                raise sources.too_large(name, choices.max_bytes)
+            self._found += detect(name, files, self._choices, report, stack)
+        self._size, self._read = sum(found.file.size for found in self._found), 0
+        if self._size > choices.max_bytes:
+            raise sources.too_large("this", choices.max_bytes)
+        report.formats = list(dict.fromkeys(found.format for found in self._found))
+        for found in self._found:
+            found.file.on_read = self._count
+            self._check(found)
+
+    def notes(self, fingerprints: Fingerprints) -> Iterator[Note]:
+        for found in self._found:
+            if found.file.guessed:
+                self._report.warn(
+                    f"{found.file.name} is not Unicode and was read as {found.file.encoding};"
+                    " if its letters look wrong, name its encoding with --encoding"
+                )
+            notes = found.read(Reading(found.file.name, self._choices, self._report, found.times))
+            yield from marked(notes, fingerprints, distinct=found.format in _OWN_FORMATS)
+
+    def _check(self, found: Found) -> None:
+        reading, limit = (
+            Reading(found.file.name, self._choices, Report(), found.times),
+            self._choices.max_note_bytes,
+        )
+        for note in found.read(reading):
+            written = note.kind != "message" and found.format not in _OWN_FORMATS
+            if written and len(note.text.encode(errors="replace")) > limit:
+                raise TooLarge(
+                    f"{reading.place}: a note is over {limit:,} bytes; raise MEMTHRU_MAX_NOTE_BYTES"
+                )
+        found.times.settle()
+
+    def _count(self, read: int) -> None:
+        self._read += read
+        self._progress(self._read, 2 * self._size)

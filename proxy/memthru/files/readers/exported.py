@@ -1,0 +1,111 @@
+"""memthru's own JSONL export. Every version that was ever written must stay readable."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from memthru.errors import BadRequest
+from memthru.files.reading import Reading, quoted
+from memthru.notes import Hidden, Kind, Note, Source, iso, new_id
+from memthru.recall.fragments.options import FragmentOptions, checked
+
+VERSION = 1
+HEADER = json.dumps({"memthru": VERSION})
+
+_Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+# JSON allows these as they are, and many readers of lines split at them.
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+_TIMES = ("time", "valid_from", "valid_until")
+
+
+class Line(BaseModel):
+    """A note in version 1. Fingerprints are left out: they are keyed to one installation."""
+
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+    id: _Id = Field(default_factory=lambda: new_id("n"))
+    kind: Kind
+    text: str
+    time: datetime
+    source: Source
+    derived_from: tuple[_Id, ...] = ()
+    pinned: bool = False
+    confirmed: bool = False
+    importance: float | None = Field(None, ge=0, le=1)
+    emotion: float | None = Field(None, ge=-1, le=1)
+    helpful: int = Field(0, gt=-(2**31), lt=2**31)
+    hidden: Hidden | None = None
+    cues: tuple[str, ...] = ()
+    conversation: str | None = Field(None, max_length=512)
+    speaker: str | None = None
+    approximate: bool = False
+    subject: str | None = Field(None, max_length=512)
+    key: str | None = Field(None, max_length=512)
+    value: str | None = None
+    many: bool = False
+    quote: str | None = None
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    keywords: tuple[str, ...] = ()
+    category: str | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+def line_of(note: Note) -> str:
+    """Fields that are empty or false are left out."""
+    given = ((name, getattr(note, name)) for name in Line.model_fields)
+    fields = {name: value for name, value in given if value or name == "text" or isinstance(value, float)}
+    line = json.dumps(fields, ensure_ascii=False, default=iso)
+    return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    version = record.get("memthru")
+    return isinstance(version, int | float) or (isinstance(version, str) and version.isdigit())
+
+
+def read(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
+    for record in records:
+        if not isinstance(record, dict):
+            raise reading.broken("a note must be an object")
+        if "memthru" not in record:
+            yield _note(record, reading)
+        elif record["memthru"] not in (VERSION, str(VERSION)):
+            raise reading.broken(
+                f"an export of version {quoted(record['memthru'])}, and this memthru reads {VERSION}; upgrade it"
+            )
+
+
+def _note(record: dict[str, Any], reading: Reading) -> Note:
+    given = record | {name: reading.time(record.get(name)) for name in _TIMES}
+    try:
+        line = Line.model_validate({name: value for name, value in given.items() if value is not None})
+        _check_options(line)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        raise reading.broken(f'"{(*problem["loc"], "note")[0]}": {problem["msg"].lower()}') from None
+    except BadRequest as error:
+        raise reading.broken(error.message) from None
+    if line.hidden == "held":
+        raise reading.broken('"hidden": a note that is held for review is never exported')
+    return Note(**vars(line))
+
+
+def _check_options(line: Line) -> None:
+    try:
+        if len(json.dumps(line.options, allow_nan=False)) > 2**20 or _depth(line.options, 8) > 8:
+            raise ValueError
+    except (ValueError, RecursionError):
+        raise BadRequest('"options" must be small, plain JSON') from None
+    if line.kind == "fragment":
+        rules = {name: value for name, value in line.options.items() if name in FragmentOptions.model_fields}
+        line.options |= checked(line.keywords, rules)[1]
+
+
+def _depth(value: object, limit: int) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max((_depth(item, limit - 1) for item in inner if limit > 0), default=0)

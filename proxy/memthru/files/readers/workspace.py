@@ -1,0 +1,116 @@
+"""Markdown: an OpenClaw workspace, or a folder that memthru wrote."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, tzinfo
+from typing import Any, get_args
+
+from memthru.files import markdown, pages
+from memthru.files.markdown import Item
+from memthru.files.reading import Reading
+from memthru.files.times import Times
+from memthru.notes import Kind, Note, Source, now
+from memthru.save.facts import fact_text
+
+_HEADING = re.compile(r"(#{1,6})\s+(.*)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CLOCK = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?!\d| ?[ap]\.?m)", re.ASCII | re.IGNORECASE)
+_TITLES = {"Pins": pages.PINS, "Facts": pages.FACTS, "Fragments": pages.FRAGMENTS}
+
+
+def page_name(path: str, head: str, by_title: bool) -> str | None:
+    """Which file of a workspace this is. One that comes by itself may have no name but its title."""
+    path = path.replace("\\", "/")
+    base, ours = path.rpartition("/")[2], pages.is_ours(head)
+    for name in pages.STANDING if ours else (pages.PINS,):
+        if base.lower() == name.lower():
+            return name
+    if pages.day_of(path):
+        return base
+    title = _HEADING.match(head.lstrip())
+    if not title or not (by_title or ours):
+        return None
+    if (day := _DATE.search(title[2])) and pages.day_of(f"{day[0]}.md"):
+        return f"{day[0]}.md"
+    if ours:
+        return _TITLES.get(title[2].strip())
+    return pages.PINS if "memory" in title[2].lower() else None
+
+
+def read(name: str, text: str, reading: Reading) -> Iterator[Note]:
+    ours = pages.is_ours(text)
+    if pages.is_later(text):
+        raise reading.broken("written by a later memthru; upgrade this one")
+    headings: dict[int, str] = {}
+    for part in markdown.parse(text):
+        if isinstance(part, str):
+            if found := _HEADING.match(part):
+                level = len(found[1])
+                headings = {at: words for at, words in headings.items() if at < level} | {level: found[2]}
+            continue
+        reading.line = part.line
+        if not part.text:
+            reading.skip("no text")
+        elif ours:
+            yield note_of(name, part, reading.choices.zone)
+        else:
+            yield _free(pages.day_of(name), part, headings, reading)
+
+
+def described(name: str, item: Item, zone: tzinfo) -> dict[str, Any]:
+    """The fields of the note that a line stands for, from its file, its words and its tag."""
+    kind, source, stamp = (*item.about, "", "", "")[:3]
+    if kind not in get_args(Kind):
+        kind = {pages.FACTS: "fact", pages.FRAGMENTS: "fragment"}.get(name, "journal")
+    fields = {"kind": kind, "source": source if source in get_args(Source) else "written"}
+    fields |= pages.fields_of(kind, item.text)  # type: ignore[arg-type]
+    more: dict[str, Any] = {"pinned": name == pages.PINS}
+    if kind == "fragment" and "keywords" not in fields:
+        more["kind"] = "journal"
+    elif kind == "fragment" and not fields["keywords"]:
+        more["options"] = {"always": True}
+    if fields.get("speaker") in ("user", "assistant"):
+        more["speaker"] = None
+    try:
+        time = Times(zone).read(stamp)
+    except ValueError:
+        time = None
+    day = pages.day_of(name)
+    if time := time or (pages.time_on(day, item, zone) if day else None):
+        more["time"] = time
+    return fields | more
+
+
+def note_of(name: str, item: Item, zone: tzinfo) -> Note:
+    """A line that memthru wrote, here or in another installation."""
+    fields = described(name, item, zone)
+    if "time" not in fields:
+        fields |= {"time": now(), "approximate": True}
+    if item.id:
+        fields["id"] = item.id
+    if fields["kind"] == "message" and (day := pages.day_of(name)):
+        fields["conversation"] = str(day)
+    if "key" in fields:
+        text = fact_text(fields["subject"], fields["key"], fields["value"])
+        fields |= {"text": text, "valid_from": fields["time"], "many": pages.MANY in item.about}
+    fields["category"] = fields.get("category") or None
+    return Note(**fields)
+
+
+def _free(day: date | None, item: Item, headings: dict[int, str], reading: Reading) -> Note:
+    """The headings above a line go with it, since "likes tea" says little without "Ada"."""
+    context = [
+        words.strip("# ")
+        for level, words in headings.items()
+        if level > 1 or not (_DATE.search(words) or "memory" in words.lower())
+    ]
+    lead = " > ".join(filter(None, context))
+    text = f"{lead}: {item.text}" if lead else item.text
+    if day is None:
+        time = reading.choices.time
+        return Note(kind="journal", text=text, time=time, approximate=True, source="written", pinned=True)
+    if item.clock is None and (clock := _CLOCK.match(item.text) or _CLOCK.search(lead)):
+        item = Item(item.text, clock=(int(clock[1]), int(clock[2])))
+    return Note(
+        kind="journal", text=text, time=pages.time_on(day, item, reading.choices.zone), source="written"
+    )

@@ -1,0 +1,186 @@
+"""From an extractor's claims to facts. Nothing is believed that the user's own words do not bear out."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+
+from memthru.notes import FORGOTTEN, Note
+from memthru.recall.block import local_day
+from memthru.save.claims import Claim, Wish
+from memthru.save.endings import endings, is_nothing, targets_of
+from memthru.save.facts import fact_text
+from memthru.save.reading import Place, Reading
+from memthru.save.subjects import SPEAKER, subject_of
+from memthru.store.timeline import ORDER, STATUS, plain
+from memthru.text import dates, topics, wording
+from memthru.text.quotes import find, is_pasted, words
+from memthru.text.secrets import REDACTED, redact
+
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_WEEKDAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day")
+_LONGEST_QUOTE = 500
+
+
+def believe(claims: Sequence[Claim], reading: Reading) -> list[Note]:
+    """The sayings to store, in the order said."""
+    placed = [(place, claim) for claim in claims for place in _places(claim, reading.messages)]
+    placed.sort(key=lambda pair: (pair[0].message.time, pair[0].message.seq, pair[0].focus))
+    believed: list[Note] = []
+    for place, claim in placed:
+        known = [fact for fact in reversed(believed) if STATUS not in fact.options] + list(reading.known)
+        believed += _judge(claim, place, reading, known)
+    return _with_lists(believed)
+
+
+def heeded(wishes: Sequence[Wish], messages: Iterable[Note]) -> Iterator[tuple[Note, Wish]]:
+    """The forget requests that the user really made, each with its message."""
+    for message in messages:
+        for wish in wishes:
+            spans = find(wish.quote or wish.about, message.text)
+            if any(
+                not is_pasted(message.text, span)
+                and wording.may_ask_to_forget(Place(message, span, None).sentence)
+                for span in spans
+            ):
+                yield message, wish
+
+
+def _places(claim: Claim, messages: Sequence[Note]) -> Iterator[Place]:
+    """In each message that holds the quote: a repeat confirms, and may bring an old value back."""
+    for message in messages:
+        if spans := find(claim.quote, message.text):
+            span = next((span for span in spans if not is_pasted(message.text, span)), spans[0])
+            value = find(claim.value, message.text, *span) or find(plain(claim.value), message.text, *span)
+            yield Place(message, span, value[-1] if value else None)
+            # A quote as short as "Lisbon" turns up in sentences that say something else.
+            if len(words(claim.quote)) < 3:
+                return
+
+
+def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) -> list[Note]:
+    message, text = place.message, place.message.text
+    label = f"{claim.key.replace('_', ' ')} {'' if is_nothing(claim.value) else claim.value}"
+    stance = wording.stance(text, place.focus, label)
+    subject, rightly_placed = subject_of(claim, place, reading, known)
+    if subject is None or stance == "unreal" or _unstorable(claim, text):
+        return []
+    if not wording.states_something(place.sentence):
+        return []
+
+    value, in_quote = _dated(claim.value, place, reading.zone)
+    own = rightly_placed and stance != "unsure" and not is_pasted(text, place.focus)
+    own = own and message.id not in reading.excerpted
+    first, last = place.quote
+    fact = Note(
+        kind="fact",
+        text="",
+        time=message.time,
+        source="said" if own else "inferred",
+        derived_from=(message.id,),
+        importance=claim.importance,
+        cues=claim.cues,
+        approximate=message.approximate,
+        subject=subject,
+        key=_key(claim.key, subject, known),
+        value=value,
+        quote=text[first:last] if last - first <= _LONGEST_QUOTE else place.sentence[:_LONGEST_QUOTE],
+        options={ORDER: message.seq},
+    )
+    status = claim.status
+    if status == "true" and stance in ("negated", "denied", "ended", "never"):
+        # The extractor has missed a "not", or has no field for it.
+        meant = stance != "negated" and (place.value or is_nothing(claim.value) or stance == "never")
+        if meant and (targets_of(fact, known) or (place.value and stance == "ended")):
+            status = "false" if stance == "never" else "ended"
+        elif place.value:
+            return []
+    if status != "true":
+        return [_worded(ending) for ending in endings(fact, status, place, known)]
+
+    reply = reading.reply_before(message)
+    context = f"{text}\n{reply.text[-400:] if reply else ''}"
+    astray = wording.is_english(place.sentence) and topics.contradicts(
+        claim.key, text[: place.focus[0]], place.sentence, context
+    )
+    if astray or not in_quote or _says_nothing(claim):
+        fact = replace(fact, source="inferred")
+    return [_worded(replace(fact, many=_many(claim, fact, place.sentence, known)))]
+
+
+def _worded(fact: Note) -> Note:
+    return replace(fact, text=fact_text(fact.subject, fact.key, fact.value))
+
+
+def _unstorable(claim: Claim, text: str) -> bool:
+    """A mark left by a forget is no value, and a secret that its message was stored without stays out."""
+    whole = " ".join((claim.subject, claim.key, claim.value, *claim.cues))
+    marked = any(
+        plain(mark.strip("[]")) == plain(claim.value.strip("[]")) or mark in whole
+        for mark in (FORGOTTEN, REDACTED)
+    )
+    return marked or (redact(whole) != whole and redact(text) == text)
+
+
+def _says_nothing(claim: Claim) -> bool:
+    """A model that has not understood the task gives "I" as a value, or a whole sentence as a key."""
+    return SPEAKER.issuperset(words(claim.value)) or (len(words(claim.key)) > 6 and claim.key.isascii())
+
+
+def _key(key: str, subject: str, known: Sequence[Note]) -> str:
+    wanted = words(key)
+    own = dict.fromkeys(fact.key for fact in known if fact.subject == subject)
+    return next((other for other in own if other and words(other) == wanted), key)
+
+
+def _dated(value: str, place: Place, zone: tzinfo) -> tuple[str, bool]:
+    """The value with "tomorrow" as a day, counted from the message's time; and whether the quote bears it out."""
+    message = place.message
+    quote = message.text[slice(*place.quote)]
+    said = local_day(message.time, zone)
+    # History that arrived without dates has no day to count from.
+    meant = [] if message.approximate else [p for p in dates.periods(place.sentence, said) if p.relative]
+    if place.value:
+        # A bare weekday may be every week's: "bin day is Friday".
+        for period in (period for period in meant if not _WEEKDAY.fullmatch(period.words)):
+            value = re.sub(re.escape(period.words), period.label(), value, count=1, flags=re.IGNORECASE)
+        return value, True
+    days = [period.label() for period in (meant or dates.periods(quote, said)) if period.unit == "day"]
+    if _ISO_DAY.search(value) and days:
+        if len(days) == 1 and meant:
+            value = _ISO_DAY.sub(days[0], value)
+        rest = set(words(_ISO_DAY.sub("", value))) - {"on", "at"}
+        return value, set(_ISO_DAY.findall(value)) <= set(days) and rest <= set(words(quote))
+    return value, False
+
+
+def _many(claim: Claim, fact: Note, sentence: str, known: Sequence[Note]) -> bool:
+    held = [other for other in known if (other.subject, other.key) == (fact.subject, fact.key)]
+    is_list = any(other.many for other in held)
+    if claim.many or (is_list and len(held) > 1):
+        return True
+    if wording.SWITCHES.search(sentence):
+        return False
+    if claim.many is None and held and wording.ADDS.search(sentence):
+        return True
+    return is_list or (claim.many is None and topics.holds_a_list(claim.key))
+
+
+def _with_lists(facts: list[Note]) -> list[Note]:
+    """Two values that one message gives a key stand side by side, unless it tells of a change."""
+    for place, fact in enumerate(facts):
+        others = (
+            other
+            for other in facts
+            if (other.derived_from, other.subject, other.key) == (fact.derived_from, fact.subject, fact.key)
+            and STATUS not in other.options
+            and other.quote == fact.quote
+            and plain(other.value) != plain(fact.value)
+        )
+        if (
+            STATUS not in fact.options
+            and any(others)
+            and not re.search(r"\bfrom\b.*\bto\b", fact.quote or "")
+        ):
+            facts[place] = replace(fact, many=True)
+    return facts

@@ -1,0 +1,1 @@
+"""All that reads human language: words, sentences, values, dates and intents."""
