@@ -13,7 +13,7 @@ from memthru.forget.finder import Values, cut
 from memthru.forget.requests import parse_request
 from memthru.memory import open_memory
 from memthru.notes import Note, Space, now
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.settings import Settings
 
 BATCHES = sorted(Path(__file__).parent.glob("*.tsv"))

@@ -7,8 +7,8 @@ import pytest
 from memthru.memory import Memory, forgetting, open_memory
 from memthru.memory import notes as written
 from memthru.notes import Note, Space, now
+from memthru.save.admit import keep
 from memthru.save.facts import fact_text, put_fact
-from memthru.save.keeping import keep
 from memthru.store import notes, spaces
 from tests.support.server import settings_for
 

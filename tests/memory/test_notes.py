@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memthru.memory import notes, status
 from memthru.notes import Note, Space
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.store import jobs, spaces
 
 WORDS = ["Tea", "tea", "ÉCLAIR", "éclair", "100%", "a_b", "猫", "Straße", "STRASSE", "boat"]

@@ -10,7 +10,7 @@ from memthru.notes import Note, Space
 from memthru.policy.recall import Weights
 from memthru.recall.block import render
 from memthru.recall.recaller import Query
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.store import notes, spaces
 from tests.support.server import settings_for
 

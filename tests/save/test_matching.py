@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
-from memthru.save import matching
-from memthru.save.revisions import is_rewording
+from memthru.ask import match
+from memthru.save.revise import is_rewording
 from tests.support.conversations import assistant, filler, tool_round, user
 from tests.support.server import serve
 from tests.support.upstream import Fail, Say, ScriptedUpstream
@@ -71,7 +71,7 @@ def test_a_retry_that_overtakes_its_first_try_stores_the_words_once(person, upst
 
 def test_the_same_opening_later_is_a_new_conversation(person, monkeypatch):
     person.send("good morning")
-    monkeypatch.setattr(matching, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(match, "RETRY_SECONDS", 0)
     person.send("good morning")
 
     assert person.texts() == ["good morning", "Reply 1.", "good morning", "Reply 2."]

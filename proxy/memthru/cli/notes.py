@@ -205,7 +205,7 @@ def _set_pin(options: Options, note_id: str, pinned: bool) -> None:
 
 
 def _time(given: str | None) -> datetime | None:
-    from memthru.memory.times import parse_time
+    from memthru.text.times import parse_time
 
     try:
         return None if given is None else parse_time(given)

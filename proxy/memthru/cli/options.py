@@ -53,9 +53,9 @@ class Options:
         return all(given in (None, name) for given, name in pairs)
 
     def settings(self, **flags: Any) -> "Settings":
-        from memthru.memory.names import checked_name
         from memthru.observe import logs
         from memthru.settings import load_settings
+        from memthru.text.names import checked_name
 
         settings = load_settings(self.config, data=self.data, **flags)
         for flag, name in (("--tenant", self.tenant), ("--user", self.user), ("--persona", self.persona)):

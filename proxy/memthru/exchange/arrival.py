@@ -4,9 +4,10 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
+from memthru.ask.match import Clues
+from memthru.ask.options import Options, read_options, stricter
 from memthru.ask.transcript import Transcript, read_transcript
 from memthru.ask.window import budget_for
-from memthru.exchange.options import Options, read_options, stricter
 from memthru.memory import Memory
 from memthru.notes import Space, new_id, now
 from memthru.policy import Policy
@@ -15,8 +16,7 @@ from memthru.protocols.dialects import Dialect
 from memthru.protocols.json import Json
 from memthru.protocols.messages import Message, count_tokens, count_tools
 from memthru.recall.embedding import Ahead
-from memthru.save.matching import Clues
-from memthru.save.recording import Incoming
+from memthru.save.record import Incoming
 from memthru.settings.routes import Mode
 from memthru.upstream import Destination
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memthru import tokens
+from memthru.ask.match import Place
 from memthru.ask.prompt import JOIN, NOTHING, Addition, Item, Part, assemble, turn_addition
 from memthru.ask.record import Record
+from memthru.ask.scrub import Scrubbed
 from memthru.ask.transcript import Transcript
 from memthru.ask.window import reserve_for
-from memthru.exchange.scrubbing import Scrubbed
-from memthru.exchange.stopwatch import Stopwatch
 from memthru.exchange.trimming import Situation, Window
 from memthru.memory import Memory
 from memthru.notes import new_id
+from memthru.observe.stopwatch import Stopwatch
 from memthru.protocols.messages import text_of
 from memthru.recall.block import Block, Span
 from memthru.recall.recaller import Pick, Query, Recalled
-from memthru.save.matching import Place
-from memthru.save.revisions import revise
+from memthru.save.revise import revise
 from memthru.store import notes, traces
 from memthru.store.traces import Trace
 

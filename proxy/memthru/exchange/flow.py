@@ -10,22 +10,23 @@ from time import perf_counter
 from starlette.responses import Response
 from starlette.types import Receive, Send
 
-from memthru.exchange import chains, commands
+from memthru.ask import chains
+from memthru.ask.headers import injected
+from memthru.exchange import commands
 from memthru.exchange.arrival import Arrival
-from memthru.exchange.headers import injected
 from memthru.exchange.preparing import Prepared, prepare
-from memthru.exchange.relay import relay
 from memthru.exchange.saving import save
-from memthru.exchange.stopwatch import Stopwatch
 from memthru.exchange.trimming import Situation
 from memthru.memory import Memory
 from memthru.notes import new_id
 from memthru.observe import logs
 from memthru.observe.spans import ChatSpan
+from memthru.observe.stopwatch import Stopwatch
 from memthru.protocols.answers import new_response_id
 from memthru.protocols.apps import KnownApps
 from memthru.protocols.dialects import choices_of
 from memthru.protocols.replies import Reply
+from memthru.upstream.relay import relay
 
 log = logging.getLogger(__name__)
 

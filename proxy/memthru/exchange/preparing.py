@@ -3,26 +3,26 @@
 import logging
 from dataclasses import dataclass, field, replace
 
+from memthru.ask import chains
+from memthru.ask.chains import Chain
+from memthru.ask.headers import DEBUG_NOTES, debug_header, injected, memory_headers
+from memthru.ask.match import Place
 from memthru.ask.record import Record
+from memthru.ask.scrub import Scrubbed, scrub_messages
 from memthru.ask.transcript import Transcript
 from memthru.errors import MemthruError, StoreError
-from memthru.exchange import chains
 from memthru.exchange.arrival import Arrival, Visit
 from memthru.exchange.asking import Asking, Prompt, earlier_try, forward_whole
-from memthru.exchange.chains import Chain
-from memthru.exchange.headers import DEBUG_NOTES, debug_header, injected, memory_headers
-from memthru.exchange.scrubbing import Scrubbed, scrub_messages
-from memthru.exchange.stopwatch import Stopwatch
 from memthru.exchange.trimming import Situation
 from memthru.forget.requests import ForgetRequest, parse_request
 from memthru.memory import Memory
 from memthru.notes import Note, Space
+from memthru.observe.stopwatch import Stopwatch
 from memthru.protocols.apps import KnownApps
 from memthru.protocols.dialects import RESPONSES
 from memthru.protocols.json import Json
 from memthru.protocols.messages import count_tokens
-from memthru.save.matching import Place
-from memthru.save.recording import Incoming
+from memthru.save.record import Incoming
 from memthru.store import notes, spaces
 from memthru.store.traces import Trace
 

@@ -1,12 +1,12 @@
 """What is committed before a reply's last chunk: the turn, its jobs and its trace, in one transaction."""
 
-from memthru.exchange import chains
-from memthru.exchange.headers import injected
+from memthru.ask import chains
+from memthru.ask.headers import injected
 from memthru.exchange.preparing import Prepared
 from memthru.memory import Memory
 from memthru.protocols.dialects import RESPONSES
 from memthru.protocols.replies import Reply
-from memthru.save.recording import Stored
+from memthru.save.record import Stored
 from memthru.store import notes, spaces, traces
 from memthru.store.database import Change
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from memthru.ask import window
+from memthru.ask.match import Place
 from memthru.ask.prompt import NOTHING, Addition, system_overhead
 from memthru.ask.record import Record
 from memthru.ask.window import Cut
@@ -12,8 +13,7 @@ from memthru.exchange.arrival import Visit
 from memthru.memory import Memory
 from memthru.notes import Note
 from memthru.protocols.messages import count_tokens
-from memthru.save.matching import Place
-from memthru.save.recording import Incoming
+from memthru.save.record import Incoming
 from memthru.save.summaries import summary_for
 from memthru.store import notes, spaces
 from memthru.store.spaces import SpaceState

@@ -13,7 +13,7 @@ from memthru.forget.guard import Guard, Guards
 from memthru.notes import Note, Space, new_id
 from memthru.policy import Policy
 from memthru.recall.salience import weigh
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.store import facts, imports, notes, spaces
 from memthru.store.database import Change, Connection, Database, batches
 

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any
 
 from memthru.errors import BadRequest, TooLarge
-from memthru.memory.times import in_utc
 from memthru.notes import Kind, Note, Source, now, storable
 from memthru.policy import Policy
 from memthru.recall.fragments.options import FragmentOptions, checked
 from memthru.save.facts import fact_text
 from memthru.settings import Settings
 from memthru.text.secrets import redact
+from memthru.text.times import in_utc
 
 _ONLY_OF: dict[Kind, tuple[str, ...]] = {
     "fact": ("subject", "key", "value", "many"),

@@ -10,14 +10,14 @@ from memthru.memory import drafts, nightly
 from memthru.memory.drafts import Draft as Draft
 from memthru.memory.keys import Caller
 from memthru.memory.parts import Memory
-from memthru.memory.times import in_utc
 from memthru.notes import FORGOTTEN, Note, Space
+from memthru.save.admit import keep
 from memthru.save.facts import edit_fact, put_fact
-from memthru.save.keeping import keep
 from memthru.store import facts, notes, spaces
 from memthru.store.containing import folded, holds
 from memthru.store.database import Change, Connection
 from memthru.store.reviews import Review
+from memthru.text.times import in_utc
 
 _SCAN = 1000
 _MARKS = ("pinned", "confirmed", "importance", "emotion")

@@ -25,8 +25,8 @@ from memthru.policy import Policies, Policy
 from memthru.recall.recaller import Recaller
 from memthru.save.extraction import Extractor
 from memthru.save.models import Models
-from memthru.save.pending import PendingSaves
-from memthru.save.recording import Recorder
+from memthru.save.queue import PendingSaves
+from memthru.save.record import Recorder
 from memthru.save.summaries import Summariser
 from memthru.settings import Settings
 from memthru.store import spaces, traces

@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 
 from memthru.notes import Note
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.store import facts, notes, timeline
 from memthru.store.database import Change
 from memthru.store.facts import settle

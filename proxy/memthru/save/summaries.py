@@ -12,8 +12,8 @@ from memthru.notes import Note, Space
 from memthru.policy import Policy
 from memthru.recall.block import local_day
 from memthru.save import excerpts
+from memthru.save.admit import keep
 from memthru.save.answers import BadAnswer, without_thinking
-from memthru.save.keeping import keep
 from memthru.save.models import Models
 from memthru.save.prompts import load_prompt, tagged
 from memthru.settings import Settings

@@ -10,9 +10,9 @@ from starlette.requests import HTTPConnection
 from memthru.errors import BadRequest, Forbidden, Unauthorized
 from memthru.memory import Memory
 from memthru.memory.keys import Caller, tenant_of
-from memthru.memory.names import checked_name
 from memthru.notes import DEFAULT, Space
 from memthru.settings.model import UserField
+from memthru.text.names import checked_name
 
 # Keys of the ASGI scope: what the gate found, the space of an MCP call, and the names in a user's URL.
 CALLER = "memthru.caller"

@@ -11,9 +11,9 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from memthru.exchange import Arrival, Exchange
-from memthru.exchange.relay import relay
 from memthru.memory import sharing
 from memthru.protocols.dialects import CHAT, RESPONSES, Dialect
+from memthru.upstream.relay import relay
 from memthru.web.bodies import parse_body, read_body
 from memthru.web.callers import URL_NAMES, apps_users, chat_space, memory_of, names_of
 

@@ -15,7 +15,7 @@ from memthru.memory import nightly, notes, open_memory
 from memthru.memory.notes import Draft
 from memthru.notes import Note, Space, now
 from memthru.recall.fragments import Fragments
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.save.nightly.phrases import own_sentences, wording
 from memthru.save.nightly.steps import Pass
 from memthru.settings import Settings

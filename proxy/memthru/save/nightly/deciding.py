@@ -8,7 +8,7 @@ from typing import Any
 from memthru.errors import Conflict
 from memthru.fingerprints import Fingerprints
 from memthru.notes import Note
-from memthru.save.keeping import keep
+from memthru.save.admit import keep
 from memthru.save.nightly.duplicates import MERGED_INTO, folded, joined
 from memthru.save.nightly.suggestion import stands
 from memthru.store import facts, notes, reviews

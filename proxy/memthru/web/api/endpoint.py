@@ -14,9 +14,9 @@ from starlette.responses import Response
 from memthru.errors import BadRequest
 from memthru.memory import Memory
 from memthru.memory.keys import Caller
-from memthru.memory.times import parse_time
 from memthru.notes import Space, storable
 from memthru.policy.section import first_problem
+from memthru.text.times import parse_time
 from memthru.web.bodies import json_response, parse_body, read_body
 from memthru.web.callers import Names, caller_of, memory_of, settled_names, space_named
 

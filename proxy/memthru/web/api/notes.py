@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 
 from memthru.memory import notes
 from memthru.memory.explain import find
-from memthru.memory.times import in_utc
 from memthru.notes import Kind, Source
+from memthru.text.times import in_utc
 from memthru.web.api.endpoint import Call, Input, Output, Time, endpoint
 from memthru.web.api.shapes import Note, RankedNote, SpaceName
 

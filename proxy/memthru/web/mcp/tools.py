@@ -18,8 +18,8 @@ from memthru import __version__
 from memthru.errors import BadRequest, MemthruError
 from memthru.memory import Memory, forgetting, notes
 from memthru.memory.explain import find
-from memthru.memory.times import parse_time
 from memthru.notes import Note, Space
+from memthru.text.times import parse_time
 from memthru.web.callers import SPACE
 
 Answer = dict[str, Any]

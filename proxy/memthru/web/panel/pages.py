@@ -13,9 +13,9 @@ from starlette.routing import Route
 
 from memthru.errors import BadRequest, Forbidden, MemthruError, Unauthorized
 from memthru.memory import Memory, passes
-from memthru.memory.names import checked_name
 from memthru.memory.passes import Viewer
 from memthru.notes import Space, storable
+from memthru.text.names import checked_name
 from memthru.web.bodies import read_body
 from memthru.web.callers import CALLER, memory_of, names_of
 from memthru.web.panel.protection import check_token, refuse_other_sites

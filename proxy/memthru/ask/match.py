@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memthru.ask.transcript import Transcript, Turn
-from memthru.save.conversations import Conversations, Tree
+from memthru.ask.tree import Conversations, Tree
 from memthru.store import turns
 from memthru.store.database import Connection
 from memthru.store.spaces import SpaceState

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
 
+from memthru.ask.match import Place
 from memthru.ask.transcript import Transcript, Turn
 from memthru.notes import Space
-from memthru.save.matching import Place
 from memthru.store import facts, notes, turns
 from memthru.store.database import Change, Connection
 from memthru.store.turns import StoredTurn

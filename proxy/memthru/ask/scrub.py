@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable
 from functools import partial
 
+from memthru.ask.match import Place
 from memthru.ask.transcript import Transcript, Turn, Utterance, all_utterances
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guard
 from memthru.notes import FORGOTTEN
 from memthru.protocols.messages import Message, map_text
-from memthru.save.matching import Place
 from memthru.store.turns import StoredTurn
 
 

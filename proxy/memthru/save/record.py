@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any
 
+from memthru.ask.match import Clues, Matcher, Place
 from memthru.ask.record import Record
 from memthru.ask.transcript import Round, Transcript, Turn, Utterance, all_utterances, utterances
+from memthru.ask.tree import Conversations
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guards
 from memthru.notes import FORGOTTEN, Note, Space, new_id
 from memthru.policy import Policy
 from memthru.protocols.replies import Choice
-from memthru.save import revisions
-from memthru.save.conversations import Conversations
+from memthru.save import revise
+from memthru.save.admit import keep
 from memthru.save.followups import queue_followups
-from memthru.save.keeping import keep
-from memthru.save.matching import Clues, Matcher, Place
 from memthru.save.models import Borrowed
 from memthru.store import notes, spaces, turns
 from memthru.store.database import PATIENCE, Change, Connection, Database
@@ -117,7 +117,7 @@ class Recorder:
                 change.conn, replace(spaces.state_of(change), version=change.version - 1), incoming
             )
         if incoming.stores:
-            revisions.apply(change, revisions.revise(change.conn, incoming.space, incoming.transcript, place))
+            revise.apply(change, revise.revise(change.conn, incoming.space, incoming.transcript, place))
         return place
 
     def _writer(self, change: Change, incoming: Incoming, place: Place) -> "_Writer":
@@ -239,9 +239,7 @@ class _Writer:
             if note.fingerprint == words[0].fingerprint:
                 by_link.setdefault(words[0].link, note)
         resent = [by_link[one.link] for one in words if one.link in by_link]
-        revisions.apply(
-            self._change, revisions.Revision(restored={note.id for note in resent if note.hidden})
-        )
+        revise.apply(self._change, revise.Revision(restored={note.id for note in resent if note.hidden}))
         return {link: note.id for link, note in by_link.items()}
 
     def _note_ids(

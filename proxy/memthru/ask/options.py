@@ -8,9 +8,9 @@ from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 from memthru.errors import BadRequest
-from memthru.memory.names import checked_name, unexpanded
-from memthru.memory.times import parse_time
 from memthru.settings.routes import Mode
+from memthru.text.names import checked_name, unexpanded
+from memthru.text.times import parse_time
 
 _MODES: tuple[Mode, ...] = ("on", "read", "off")
 _SPACE = ("tenant", "user", "persona")
