@@ -21,6 +21,7 @@ from memthru.recall import block, packing, passages
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.embedders import OnnxEmbedder
 from memthru.text import terms
+from memthru.text.words import words as words_of
 
 # More passages than the largest budget holds.
 DEPTH = 70
@@ -44,7 +45,7 @@ class Peers:
         self._passages = [Passage(note, span) for note in history.notes for span in passages.split(note.text)]
 
     def bm25(self) -> list[list[int]]:
-        counted = [Counter(terms.terms(terms.words(passage.text))) for passage in self._passages]
+        counted = [Counter(terms.terms(words_of(passage.text))) for passage in self._passages]
         lengths = np.array([counts.total() for counts in counted])
         damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
         postings = defaultdict(dict)
@@ -54,7 +55,7 @@ class Peers:
         rankings = []
         for question in self._history.questions:
             scores = np.zeros(len(counted))
-            for term in set(terms.terms(terms.words(question.words))) & postings.keys():
+            for term in set(terms.terms(words_of(question.words))) & postings.keys():
                 places, counts = list(postings[term]), np.array(list(postings[term].values()))
                 rarity = math.log(1 + (len(counted) - len(places) + 0.5) / (len(places) + 0.5))
                 scores[places] += rarity * counts * (_K1 + 1) / (counts + damping[places])

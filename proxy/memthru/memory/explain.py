@@ -13,7 +13,8 @@ from memthru.recall.block import excerpt, heading
 from memthru.recall.recaller import Recalled
 from memthru.store import notes, spaces, traces
 from memthru.store.traces import Trace
-from memthru.text.terms import terms, words
+from memthru.text.terms import terms
+from memthru.text.words import words
 
 _DAY = 86_400
 _CLIP = 160

@@ -8,7 +8,7 @@ from memthru.recall.index import Index
 from memthru.store import notes
 from memthru.store.containing import folded
 from memthru.store.database import Connection
-from memthru.text import terms
+from memthru.text.words import ENGLISH_STOP_WORDS, words
 
 _WORDS, _NOTES_EACH = 4, 40
 # A rare word costs a walk through the whole space, so no new walk is begun after this long.
@@ -17,13 +17,13 @@ _SECONDS = 2.0
 
 def stand_in(conn: Connection, space: Space, prompt: str, zone: tzinfo) -> Index:
     """The newest notes, and the newest that hold each of the prompt's longest words."""
-    said = (word for word in terms.words(prompt[:1000]) if word not in terms.ENGLISH)
+    said = (word for word in words(prompt[:1000]) if word not in ENGLISH_STOP_WORDS)
     longest = sorted(dict.fromkeys(said), key=len, reverse=True)[:_WORDS]
     found: dict[str, Note] = {}
     deadline = time.monotonic() + _SECONDS
-    for words in ([], *([_beginning(word)] for word in longest)):
+    for wanted in ([], *([_beginning(word)] for word in longest)):
         if time.monotonic() < deadline:
-            found |= {note.id: note for note in notes.page(conn, space, limit=_NOTES_EACH, containing=words)}
+            found |= {note.id: note for note in notes.page(conn, space, limit=_NOTES_EACH, containing=wanted)}
     index = Index(space, zone)
     index.apply(sorted(found.values(), key=lambda note: note.seq))
     return index

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from memthru.notes import Note
 from memthru.recall import passages
 from memthru.recall.embedders import Embedder, Floats
-from memthru.text import terms
+from memthru.text.words import is_foreign
+from memthru.text.words import words as words_of
 
 _TOPICS = tomllib.loads(files("memthru.recall").joinpath("topics.toml").read_text("utf-8"))
 TOPICS = tuple(_TOPICS)
@@ -76,16 +77,16 @@ class Meaning:
         return cosines * self.gain + (_APART - self._apart * self.gain)
 
     def knows(self, words: list[str]) -> bool:
-        return self.multilingual or not terms.is_foreign(words)
+        return self.multilingual or not is_foreign(words)
 
     def of_query(self, text: str) -> Floats | None:
-        return self._embedder.query(text) if self.knows(terms.words(text)) else None
+        return self._embedder.query(text) if self.knows(words_of(text)) else None
 
     def of_notes(self, notes: Sequence[Note]) -> list[bytes]:
         """Each note's vectors as they are stored: a row of signed bytes for each passage, zeros where none."""
         texts = [embedded_texts(note) for note in notes]
         flat = [text for some in texts for text in some]
-        known = [place for place, text in enumerate(flat) if self.knows(terms.words(text))]
+        known = [place for place, text in enumerate(flat) if self.knows(words_of(text))]
         rows = np.zeros((len(flat), self.width), np.int8)
         if known:
             rows[known] = quantised(self._embedder.passages([flat[place] for place in known]))

@@ -8,6 +8,8 @@ from datetime import datetime, timedelta, tzinfo
 from memthru.notes import FORGOTTEN, storable
 from memthru.recall import block, lexicon, salience, traits
 from memthru.text import dates, shorthand, terms
+from memthru.text.words import ENGLISH_STOP_WORDS, STOP_WORDS
+from memthru.text.words import words as words_of
 
 _HEAD, _TAIL = 300, 700
 _EARLIER_CHARACTERS = 240
@@ -154,9 +156,9 @@ def read(
     words: str, earlier: Sequence[tuple[str, str]], now: datetime, zone: tzinfo, speakers: Container[int]
 ) -> Prompt:
     typed = _clipped(words)
-    as_typed = terms.words(typed)
+    as_typed = words_of(typed)
     whole = shorthand.spelled_out(typed, as_typed)
-    said = as_typed if whole is typed else terms.words(whole)
+    said = as_typed if whole is typed else words_of(whole)
     plain = " ".join(said)
     text, named = _as_the_speaker(whole, speakers)
     periods = dates.periods(text, block.local_day(now, zone)) or _to_come(text, now.astimezone(zone))
@@ -165,12 +167,12 @@ def read(
 
     replies = bool(_REPLIES.search(plain))
     portrait, recap = bool(_PORTRAIT.search(plain)), bool(_RECAP.search(plain))
-    content = said if text == whole else terms.words(text)
+    content = said if text == whole else words_of(text)
     if periods and _asks_for_the_record(content):
         recap, content = True, []
     past = replies or portrait or recap or bool(_PAST.search(plain))
     content = [word for word in content if word not in _ABOUT_TALK] if past else content
-    telling = [word for word in content if word not in terms.ENGLISH and word not in terms.FOREIGN]
+    telling = [word for word in content if word not in STOP_WORDS]
     vague = (past or bool(periods and not _ASKS_WHAT.isdisjoint(said))) and _VAGUE.issuperset(telling)
     vague = (vague and bool(periods or recap or not _ABOUT_TALK.isdisjoint(said))) or portrait
     context = "" if periods or portrait else _referred_to(said, len(telling), earlier)
@@ -183,7 +185,7 @@ def read(
     # "Any hobbies?"
     personal = personal or bool(topics and len(telling) == 1 and (len(said) == 1 or said[0] == "any"))
 
-    weights = dict.fromkeys(terms.terms(terms.words(context))[-_MOST_TERMS // 2 :], 0.7)
+    weights = dict.fromkeys(terms.terms(words_of(context))[-_MOST_TERMS // 2 :], 0.7)
     asked = list(dict.fromkeys(terms.terms([] if vague else content)))
     weights |= dict.fromkeys(
         asked if len(asked) <= _MOST_TERMS else asked[:16] + asked[16 - _MOST_TERMS :], 1.0
@@ -194,7 +196,7 @@ def read(
         text=(_CLOSING_FRAME.sub("", _FRAME.sub("", text, 1)) if past and telling else text).strip() or whole,
         earlier=context,
         terms=weights,
-        names=frozenset(terms.terms(terms.words(capitals))),
+        names=frozenset(terms.terms(words_of(capitals))),
         digest=traits.digest_of(as_typed),
         periods=tuple(period.bounds(zone) for period in periods),
         speakers=named,
@@ -218,7 +220,7 @@ def read(
 
 
 def _asks_for_the_record(words: list[str]) -> bool:
-    rest = set(words) - terms.ENGLISH - _FETCH - _ABOUT_TALK - _VAGUE - _RECORD
+    rest = set(words) - ENGLISH_STOP_WORDS - _FETCH - _ABOUT_TALK - _VAGUE - _RECORD
     return not rest and (not _RECORD.isdisjoint(words) or {"what", "wrote"}.issubset(words))
 
 
@@ -270,7 +272,7 @@ def _referred_to(said: list[str], telling: int, earlier: Sequence[tuple[str, str
     newest_first = earlier[-6:][::-1]
     for _, words in sorted(newest_first, key=lambda message: message[0] != "user"):
         parts.insert(0, _clipped(words)[:_EARLIER_CHARACTERS])
-        some = [word for word in terms.words(parts[0]) if word not in _SMALL_TALK]
+        some = [word for word in words_of(parts[0]) if word not in _SMALL_TALK]
         found += len(terms.terms(some)) if _PRONOUNS.isdisjoint(some) else len(terms.terms(some)) // 2
         if found >= 3:
             break

@@ -11,6 +11,8 @@ from memthru.notes import Note
 from memthru.recall import block, lexicon, passages
 from memthru.recall.meaning import cues_of
 from memthru.text import dates, terms
+from memthru.text.words import ENGLISH_STOP_WORDS
+from memthru.text.words import words as words_of
 
 # Bits of a row's `flags`. A row with no kind is one that was removed.
 KINDS = {"message": 1, "fact": 2, "journal": 4, "summary": 8}
@@ -59,10 +61,10 @@ def passages_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) -> 
     found: list[Passage] = []
     for start, end in spans:
         text = note.text[start:end]
-        words = terms.words(text)
+        words = words_of(text)
         named = dates.periods(text, day)
         meant = [period for period in named if period.unit != "year" and not note.approximate]
-        cues = terms.words(cues_of(note)) if not start and (note.quote or note.cues) else []
+        cues = words_of(cues_of(note)) if not start and (note.quote or note.cues) else []
         joined = " ".join(words + cues)
         flags = TIMED * bool(named or not _TIME_WORDS.isdisjoint(words))
         flags |= STANDING * bool(not _STANDING_WORDS.isdisjoint(words + cues) or _STANDING.search(joined))
@@ -101,8 +103,8 @@ def digest_of(words: Sequence[str]) -> int:
 
 def speaker_of(name: str | None) -> int:
     """A number for a speaker's first name; 0 for none, or for one that is an everyday word."""
-    first = next(iter(terms.words(name[:80])), "") if name else ""
-    return 0 if len(first) < 2 or first in terms.ENGLISH or first in _NOT_NAMES else digest_of([first])
+    first = next(iter(words_of(name[:80])), "") if name else ""
+    return 0 if len(first) < 2 or first in ENGLISH_STOP_WORDS or first in _NOT_NAMES else digest_of([first])
 
 
 def _only_asks(text: str, words: list[str]) -> bool:

@@ -9,6 +9,8 @@ from memthru import tokens
 from memthru.recall.postings import Postings
 from memthru.recall.prompts import Prompt
 from memthru.text import terms
+from memthru.text.words import stem as stem_of
+from memthru.text.words import words
 
 _SHORTEST, _LONGEST, _MOST_WORDS = 5, 14, 3
 
@@ -21,8 +23,8 @@ def corrected(prompt: Prompt, postings: Postings) -> Prompt:
         if not spread
     }
     weights, tried = dict(prompt.terms), 0
-    for word in dict.fromkeys(terms.words(prompt.text)) if lacking else ():
-        stem = terms.stem(word) if word.isascii() and word.isalpha() else ""
+    for word in dict.fromkeys(words(prompt.text)) if lacking else ():
+        stem = stem_of(word) if word.isascii() and word.isalpha() else ""
         if not _SHORTEST <= len(stem) <= _LONGEST or (term := terms.term_of(stem)) not in lacking:
             continue
         # A word with a token of its own is a common one, and its neighbour is another word: "dinner", "diner".

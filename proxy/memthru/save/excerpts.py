@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memthru import tokens
 from memthru.notes import Note
-from memthru.text.quotes import sentences
+from memthru.text.sentences import sentence_spans
 
 MESSAGE_OVERHEAD = 16
 """Tokens for the delimiters and the date of one message."""
@@ -31,7 +31,7 @@ def clip(text: str, most: int, head: float = 0.5) -> str:
 def _ends(text: str, head: int, tail: int) -> str:
     start, end = text[:head], text[len(text) - tail :]
     # Half a sentence can say the opposite of the whole one, and half a word something else.
-    first, last = sentences(start), sentences(end)
+    first, last = list(sentence_spans(start)), list(sentence_spans(end))
     start = start[: first[-2][1]] if len(first) > 1 else start.rpartition(" ")[0] or start
     end = end[last[1][0] :] if len(last) > 1 else end.partition(" ")[2] or end
     return (start.strip() + _GAP + end.strip()).strip()

@@ -12,7 +12,8 @@ from memthru.save import excerpts
 from memthru.save.prompts import tagged
 from memthru.save.reading import Reading
 from memthru.text import topics, wording
-from memthru.text.quotes import VERY_LONG, sentences, vocabulary, words
+from memthru.text.quotes import VERY_LONG, vocabulary, words
+from memthru.text.sentences import sentences
 
 # With the prompt and the answer these fit a context of 4,096 tokens.
 MESSAGE_ROOM, _KNOWN_ROOM, _REPLY_ROOM = 1700, 350, 60
@@ -31,8 +32,7 @@ def own_words(message: Note) -> str:
     """A message within the room. Of a long one, the sentences in which someone speaks of themselves."""
     text, room = message.text, MESSAGE_ROOM - _REPLY_ROOM - 2 * excerpts.MESSAGE_OVERHEAD
     if len(text) > VERY_LONG and tokens.count(text := text[:_LONGEST_SCANNED]) > room:
-        parts = (text[start:end].strip() for start, end in sentences(text))
-        text = "\n".join(dict.fromkeys(filter(wording.in_first_person, parts))) or text
+        text = "\n".join(dict.fromkeys(filter(wording.in_first_person, sentences(text)))) or text
     return excerpts.clip(text, room)
 
 

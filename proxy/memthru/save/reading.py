@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from memthru.notes import Note
-from memthru.text.quotes import Span, sentence_at
+from memthru.text.sentences import Span, sentence_at
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from itertools import pairwise
 
-Span = tuple[int, int]
+from memthru.text.sentences import Span
 
 VERY_LONG = 2500
 """Characters past which a message is taken for a pasted document."""
@@ -12,9 +11,6 @@ VERY_LONG = 2500
 # Scripts that are written without spaces, or that attach particles to a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_]|[\u0300-\u036f\u0900-\u0963])+[+#]*")
-_SENTENCE_ENDS = re.compile(
-    r"(?<!\bDr)(?<!\bMr)(?<!\bMs)(?<!\bSt)(?<!\bMrs)(?<!\b[A-Z])(?<![.!?…؟])[.!?…؟]++[\"”’)]*+(?=\s|$)|[。！？\n]"
-)
 _PASTED = re.compile(
     r"""(```|~~~|\"\"\").*?(?:\1|\Z)                     # a fence, closed or not
       | ^[ \t]*>[^\n]*                                   # a block quote
@@ -56,15 +52,6 @@ def find(needle: str, text: str, start: int = 0, end: int | None = None) -> list
         for place, word in enumerate(have)
         if wanted and word == wanted[0] and have[place : place + len(wanted)] == wanted
     ]
-
-
-def sentences(text: str) -> list[Span]:
-    ends = [0, *(end.end() for end in _SENTENCE_ENDS.finditer(text)), len(text)]
-    return [(start, end) for start, end in pairwise(ends) if text[start:end].strip()]
-
-
-def sentence_at(text: str, position: int) -> Span:
-    return next((span for span in sentences(text) if position < span[1]), (0, len(text)))
 
 
 def is_pasted(text: str, span: Span) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from memthru.text.quotes import Span, sentence_at
+from memthru.text.sentences import Span, sentence_at
 
 CHARACTER = "user's character"
 _IN_THE_STORY = " (in the story)"

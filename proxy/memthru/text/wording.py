@@ -7,7 +7,8 @@ import re
 from typing import Literal
 
 from memthru.text.kin import relation
-from memthru.text.quotes import Span, sentence_at, sentences, vocabulary, words
+from memthru.text.quotes import vocabulary, words
+from memthru.text.sentences import Span, sentence_at, sentence_spans
 
 Stance = Literal["stated", "unsure", "unreal", "negated", "denied", "ended", "never"]
 """Of "I work at Acme": "negated" is "I'm not happy at Acme", and "denied" is "I don't work at Acme"."""
@@ -127,7 +128,7 @@ def in_first_person(sentence: str) -> bool:
 
 def states_something(text: str) -> bool:
     """False only for what is known to state nothing: thanks, a bare question, a bare order."""
-    return any(_states(text[start:end]) for start, end in sentences(text))
+    return any(_states(text[start:end]) for start, end in sentence_spans(text))
 
 
 def _states(sentence: str) -> bool:

@@ -14,6 +14,7 @@ from memthru.store.database import Change
 from memthru.store.timeline import plain
 from memthru.text import terms
 from memthru.text.dates import periods
+from memthru.text.words import words as words_of
 
 MERGED_INTO = "merged_into"
 """The option that names the note which stands in for a hidden duplicate."""
@@ -101,7 +102,7 @@ def merge(change: Change, found: Sequence[Note]) -> int:
 
 def key_stems(key: str | None) -> tuple[int, ...]:
     """The same for "pet" and "pets", and for "favourite_colour" and "favorite color"."""
-    words = [word.replace("our", "or") if len(word) > 5 else word for word in terms.words(key or "")]
+    words = [word.replace("our", "or") if len(word) > 5 else word for word in words_of(key or "")]
     return tuple(terms.terms(words)) or (hash(key),)
 
 

@@ -11,14 +11,15 @@ from memthru.recall.fragments.words import Words, fold, tidy
 from memthru.save.nightly.material import Material, Said, in_sight
 from memthru.save.nightly.phrases import is_question
 from memthru.save.nightly.suggestion import Suggestion, sample
-from memthru.text import kin, terms
+from memthru.text import kin
+from memthru.text.words import ENGLISH_STOP_WORDS, words
 
 MESSAGES, OCCASIONS = 3, 2
 IN_ONE_CHAT = 5
 
 _WORD = re.compile(r"[^\W\d_]+(?:(?:-|['’](?=[A-Z]))[^\W\d_]+)*")
 _CALENDAR = frozenset(
-    terms.words("""january february march april may june july august september october november december monday tuesday
+    words("""january february march april may june july august september october november december monday tuesday
     wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays fridays saturdays sundays
     christmas easter ok okay""")
 )
@@ -99,7 +100,7 @@ def _could_be_name(word: str) -> bool:
     if len(word) < 2 or not word[0].isupper() or word.isupper():
         return False
     lower = word.lower()
-    return lower not in terms.ENGLISH and lower not in _CALENDAR and not kin.relation(lower)
+    return lower not in ENGLISH_STOP_WORDS and lower not in _CALENDAR and not kin.relation(lower)
 
 
 def _is_common(word: str) -> bool:
@@ -137,7 +138,7 @@ def _category(name: str, sentences: list[Said]) -> str | None:
     votes: Counter[str] = Counter()
     for said in sentences:
         before, _, after = fold(said.text).partition(fold(name))
-        earlier, later = terms.words(before)[-3:], terms.words(after)[:4]
+        earlier, later = words(before)[-3:], words(after)[:4]
         related = next(filter(None, map(kin.relation, earlier + later)), None)
         if related:
             votes["pets" if related in kin.ANIMALS else "people"] += 3

@@ -5,6 +5,8 @@ import re
 from memthru.notes import FORGOTTEN
 from memthru.store.timeline import plain
 from memthru.text import quotes, terms
+from memthru.text.sentences import sentence_spans
+from memthru.text.words import ENGLISH_STOP_WORDS, words
 
 Gist = frozenset[int]
 
@@ -26,7 +28,7 @@ _SPELLED_OUT = [
 _ARTICLE = re.compile(r"\b(?:a|an|the) (?=\S)")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|stopped|quit)\b|n['’]t\b", re.IGNORECASE)
 _FILLER = frozenset(
-    terms.words("""remember remind reminder reminding mind note way btw fyi really actually still always never anymore
+    words("""remember remind reminder reminding mind note way btw fyi really actually still always never anymore
     longer cannot stopped quit know told said mentioned hi hello hey thanks thank ok okay yes well oh user
     sure""")
 )
@@ -43,11 +45,11 @@ def wording(text: str) -> str:
 
 def gist(text: str) -> Gist:
     """The stems of the words that carry meaning, in no order and without any negation."""
-    return frozenset(terms.terms(word for word in terms.words(text) if _carries_meaning(word)))
+    return frozenset(terms.terms(word for word in words(text) if _carries_meaning(word)))
 
 
 def _carries_meaning(word: str) -> bool:
-    return word not in terms.ENGLISH and word not in _FILLER
+    return word not in ENGLISH_STOP_WORDS and word not in _FILLER
 
 
 def is_negative(text: str) -> bool:
@@ -62,6 +64,6 @@ def own_sentences(text: str) -> list[str]:
     """The sentences of a message that are the user's own, and short enough to quote."""
     if len(text) > quotes.VERY_LONG:
         return []
-    spans = [span for span in quotes.sentences(text) if span[1] - span[0] <= LONGEST_SENTENCE]
+    spans = [span for span in sentence_spans(text) if span[1] - span[0] <= LONGEST_SENTENCE]
     found = [" ".join(text[slice(*span)].split()) for span in spans if not quotes.is_pasted(text, span)]
     return [sentence for sentence in found if FORGOTTEN not in sentence]

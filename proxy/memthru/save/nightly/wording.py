@@ -7,7 +7,7 @@ from memthru.save.answers import without_thinking
 from memthru.save.nightly.phrases import gist
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.save.prompts import tagged
-from memthru.text import terms
+from memthru.text.words import words
 
 _WANTED = {
     "fragment": "Define the name in the <known> block, from the messages.",
@@ -35,7 +35,7 @@ def worded(suggestion: Suggestion, answer: str) -> Suggestion:
     """The suggestion in the model's words, unless they stray from the evidence."""
     text, known = without_thinking(answer).strip(), _known(suggestion)
     material = " ".join([known, *suggestion.quotes])
-    invented = set(terms.words(" ".join(_SPECIFIC.findall(text)))) - {"user", *terms.words(material)}
+    invented = set(words(" ".join(_SPECIFIC.findall(text)))) - {"user", *words(material)}
     stems = gist(text)
     grounded = len(stems) > 1 and 3 * len(stems & gist(material)) >= len(stems)
     if invented or not grounded or len(text) > len(known) + _ROOM or text.startswith(("{", "[", "```")):

@@ -1,0 +1,76 @@
+"""The words of a text in any script, folded, and their stems. Word lists come from `languages/`."""
+
+import re
+import threading
+import unicodedata
+from functools import cache
+
+import Stemmer
+
+from memthru.text import folding, languages
+
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+)
+"""Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces. Hangul joins its particles to the word."""
+
+# The scripts of India write vowels as marks, which \w leaves out.
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}{{1,40}}")
+_ASCII_WORD = re.compile(r"[a-z0-9]{1,40}")
+_VOWEL_POINTS = re.compile("[\u0591-\u05c7\u064b-\u065f]")
+_LATIN = re.compile("[a-z\u00c0-\u024f\u1e00-\u1eff]")
+_STEMMERS = (("\u0370", "\u03ff", "greek"), ("\u0400", "\u04ff", "russian"), ("\u0600", "\u06ff", "arabic"))
+
+_threads = threading.local()
+
+
+def fold(text: str) -> str:
+    """The text in lower case, without accents or invisible characters: "Zoë’s" is "zoe's"."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", _VOWEL_POINTS.sub("", folding.fold(text)))
+
+
+def words(text: str) -> list[str]:
+    """The folded words of a text. In a script without spaces, each unbroken run is one."""
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(fold(text))
+
+
+@cache
+def word_list(name: str, *codes: str) -> frozenset[str]:
+    """The folded words listed under `name` in these languages, or in all."""
+    listed = (languages.data(code)["words"].get(name, "") for code in codes or languages.CODES)
+    return frozenset(fold(" ".join(listed)).split())
+
+
+STOP_WORDS = word_list("stop")
+ENGLISH_STOP_WORDS = word_list("stop", "en")
+_BASE_FORMS = {form: base for base, forms in languages.data("en")["forms"].items() for form in forms.split()}
+
+
+def content_words(text: str) -> list[str]:
+    """The folded words of a text, less the stop words."""
+    return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def stem(word: str) -> str:
+    """What the forms of a folded word have in common."""
+    language = next((name for first, last, name in _STEMMERS if first <= word[0] <= last), "english")
+    return str(_stemmer(language).stemWord(_BASE_FORMS.get(word, word)))
+
+
+def is_foreign(found: list[str]) -> bool:
+    """Whether an embedder that knows only English would make noise of these words."""
+    letters = "".join(word for word in found if not word.isdigit())
+    if not letters.isascii() and len(_LATIN.findall(letters)) < 0.6 * len(letters):
+        return True
+    foreign = sum(word in STOP_WORDS and word not in ENGLISH_STOP_WORDS for word in found)
+    return foreign >= 2 and foreign > sum(word in ENGLISH_STOP_WORDS for word in found if len(word) > 1)
+
+
+def _stemmer(language: str) -> "Stemmer.Stemmer":
+    """One for each thread, as Snowball asks, and without its cache, which would keep forgotten words."""
+    if not hasattr(_threads, language):
+        setattr(_threads, language, Stemmer.Stemmer(language, 0))
+    return getattr(_threads, language)
