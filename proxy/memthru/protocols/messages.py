@@ -7,7 +7,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memthru import tokens
 from memthru.protocols.json import Json, dumps, field, objects, parse
@@ -45,6 +45,12 @@ _IMAGE_TOKENS = 765
 _SMALL_IMAGE_TOKENS = 85
 
 
+class ToolResult(NamedTuple):
+    call: str
+    """The id of the call that it answers."""
+    text: str
+
+
 @dataclass(slots=True)
 class Message:
     raw: Json
@@ -58,6 +64,12 @@ class Message:
     """The ids of the tool calls that this message makes."""
     example: bool = False
     """An app made this up: it is never stored, and is no turn."""
+    call_names: tuple[str, ...] = ()
+    """The tool that each of `calls` names."""
+    result: ToolResult | None = None
+    """Set if this is a tool's result whose content may be replaced."""
+    lead_in: bool = False
+    """The rest of the request depends on this, so no cut drops it. It is never stored, and starts no turn."""
 
 
 def read(raw: Json) -> Message:
@@ -68,11 +80,12 @@ def read(raw: Json) -> Message:
     role = role_of(raw)
     name = raw.get("name") if "name" in raw and "role" in raw and isinstance(raw["name"], str) else None
     if role == "tool":
-        return Message(raw, role, "", name)
+        lead_in = raw.get("type") in ("additional_tools", "compaction")
+        return Message(raw, role, "", name, example=lead_in, result=_result(raw), lead_in=lead_in)
     text = content if type(content) is str else text_of(raw)
     if role == "assistant":
         words = without_thinking(text) if "role" in raw else ""
-        return Message(raw, role, words, name, (), calls_of(raw))
+        return Message(raw, role, words, name, (), calls_of(raw), call_names=_call_names(raw))
     attached = () if type(content) is str else tuple(map(_digest, _attached(content)))
     return Message(raw, role, text.strip(), name, attached)
 
@@ -104,6 +117,28 @@ def calls_of(raw: Json) -> tuple[str, ...]:
     if legacy := field(raw, "function_call", "name"):
         return (str(legacy),)
     return tuple(str(call.get("id") or "") for call in objects(raw.get("tool_calls")))
+
+
+def _call_names(raw: Json) -> tuple[str, ...]:
+    if "call_id" in raw:
+        return (str(raw.get("name") or raw.get("type")),)
+    if legacy := field(raw, "function_call", "name"):
+        return (str(legacy),)
+    calls = objects(raw.get("tool_calls"))
+    return tuple(str(field(call, "function", "name") or field(call, "custom", "name")) for call in calls)
+
+
+def _result(raw: Json) -> ToolResult | None:
+    if raw.get("role") in ("tool", "function"):
+        return ToolResult(str(raw.get("tool_call_id") or raw.get("name") or ""), text_of(raw))
+    if raw.get("type") in ("function_call_output", "custom_tool_call_output", "local_shell_call_output"):
+        return ToolResult(str(raw.get("call_id") or ""), text_of({"content": raw.get("output")}))
+    return None
+
+
+def with_result(raw: Json, text: str) -> Json:
+    """A copy of a tool's result with `text` as its whole content."""
+    return raw | {"content" if "role" in raw else "output": text}
 
 
 def without_thinking(text: str) -> str:
