@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from memthru.notes import Note
 from memthru.recall import passages
 from memthru.recall.embedders import Embedder, Floats
+from memthru.text.intents import Intent, catalogue
 from memthru.text.words import is_foreign
 from memthru.text.words import words as words_of
 
@@ -61,6 +62,7 @@ class Meaning:
         self.width = self._said.lines.shape[1]
         self.label = f"{embedder.name}/{self.width}/{passages.RECIPE}"
         """Stored with each vector. Only vectors with this label are ever compared with this embedder's."""
+        self.intents = catalogue.find(embedder.passages)
 
         cosines = self._asked.lines @ self._said.lines.T
         same = self._asked.topic_of[:, None] == self._said.topic_of
@@ -81,6 +83,13 @@ class Meaning:
 
     def of_query(self, text: str) -> Floats | None:
         return self._embedder.query(text) if self.knows(words_of(text)) else None
+
+    def intents_of(self, sentences: Sequence[str]) -> dict[Intent, Floats]:
+        """Embeds the sentences and scores them. One in a language that the embedder cannot read scores 0."""
+        vectors = np.zeros((len(sentences), self.width), np.float32)
+        if known := [place for place, text in enumerate(sentences) if self.knows(words_of(text))]:
+            vectors[known] = self._embedder.passages([sentences[place] for place in known])
+        return self.intents.scores(sentences, vectors)
 
     def of_notes(self, notes: Sequence[Note]) -> list[bytes]:
         """Each note's vectors as they are stored: a row of signed bytes for each passage, zeros where none."""
