@@ -5,14 +5,16 @@ import json
 import re
 import secrets
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal["message", "fact", "fragment", "summary", "journal"]
 Source = Literal["said", "replied", "inferred", "written"]
 # Why a stored note is out of sight: an edit or a swipe, a forget under review, a correction, a newer twin.
 Hidden = Literal["withdrawn", "held", "retracted", "merged"]
+# What a note is to the profile: how to answer, who the person is, what is going on now, or none of these.
+Role = Literal["instruction", "profile", "state", "detail"]
 
 DEFAULT = "default"
 FORGOTTEN = "[forgotten]"
@@ -54,6 +56,19 @@ class Space:
         return f"{self.tenant}/{self.user}/{self.persona}"
 
 
+class Statement(NamedTuple):
+    """A sentence of a message in which the user gives an instruction, speaks of themselves or tells of a change."""
+
+    start: int
+    end: int
+    role: Role
+    score: float
+    """How sure that reading is, from 0 to 1."""
+    sensitive: bool = False
+    updates: tuple[tuple[str, int], ...] = ()
+    """The earlier statements on the same matter that it overtakes, each as its note's id and its start."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Note:
     id: str = field(default_factory=lambda: new_id("n"))
@@ -63,6 +78,8 @@ class Note:
     source: Source
     derived_from: tuple[str, ...] = ()
     pinned: bool = False
+    pinned_by_user: bool = False
+    """The pin is the user's own, so it is shown in their voice and never in the system message."""
     confirmed: bool = False
     importance: float | None = None
     """0 to 1. Left at None, it is estimated when the note is kept."""
@@ -73,6 +90,12 @@ class Note:
     hidden: Hidden | None = None
     cues: tuple[str, ...] = ()
     """Other words that the note should be found by."""
+    role: Role | None = None
+    """Left at None, it is judged in the background. A message has the foremost role of its statements."""
+    sensitive: bool | None = None
+    """It is shown only when the turn is about it. Left at None, it is judged in the background."""
+    until: date | None = None
+    """The last day of a state."""
 
     conversation: str | None = None
     speaker: str | None = None
@@ -83,6 +106,9 @@ class Note:
     """The fingerprint of this message taken with the one before it."""
     origin: str | None = None
     """A keyed mark of where an imported note came from, so that a second import adds nothing."""
+    statements: tuple[Statement, ...] = ()
+    extracted: bool = False
+    """An extractor has read this message."""
 
     subject: str | None = None
     key: str | None = None
@@ -120,7 +146,10 @@ class Note:
             "importance": self.importance,
             "emotion": self.emotion,
             "helpful": self.helpful,
+            "sensitive": bool(self.sensitive),
         }
+        if self.kind in ("fact", "journal"):
+            shown |= {"role": self.role, "until": self.until and self.until.isoformat()}
         if self.kind == "message":
             shown |= {"conversation": self.conversation, "speaker": self.speaker}
             shown |= {"approximate": self.approximate}

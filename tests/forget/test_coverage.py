@@ -28,7 +28,8 @@ WITHOUT_WORDS = {
     "jobs": "space kind key payload credential error lease",
     "keys": "id digest tenant user name",
     "meta": "name value",
-    "notes": "space id kind source derived_from hidden fingerprint link origin slot embedded",
+    "notes": "space id kind source derived_from hidden fingerprint link origin slot embedded"
+    " role until statements",
     "panel_passes": "mark kind key tenant user persona",
     "removals": "space note_id",
     "reviews": "id space kind state note_ids mark",

@@ -23,6 +23,11 @@ class WindowPolicy(Section):
     idle_minutes: int = Field(120, gt=0)
 
 
+class ProfilePolicy(Section):
+    budget: int = Field(250, ge=0)
+    """Tokens for the profile, beside the recall budget; 0 turns it off."""
+
+
 class PinPolicy(Section):
     budget: int = Field(1000, ge=0)
     """Pins are never dropped; past this, the nightly pass suggests which to unpin."""
@@ -74,6 +79,7 @@ class Policy(Section):
     commands: bool = True
     window: WindowPolicy = WindowPolicy()
     recall: RecallPolicy = RecallPolicy()
+    profile: ProfilePolicy = ProfilePolicy()
     pins: PinPolicy = PinPolicy()
     fragments: FragmentPolicy = FragmentPolicy()
     facts: FactPolicy = FactPolicy()

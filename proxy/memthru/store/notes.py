@@ -4,12 +4,12 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, func, select, text, true, tuple_
 
-from memthru.notes import Note, Space, storable
+from memthru.notes import Note, Space, Statement, storable
 from memthru.store import jobs
 from memthru.store.containing import may_hold
 from memthru.store.database import Change, Connection, batches
@@ -74,6 +74,11 @@ def from_row(row: Sequence[Any]) -> Note:
     for name in _LISTS:
         values[name] = tuple(values[name] or ())
     values["options"] = values["options"] or {}
+    values["until"] = values["until"] and date.fromisoformat(values["until"])
+    values["statements"] = tuple(
+        Statement._make((*fields, tuple(map(tuple, updates))))
+        for *fields, updates in values["statements"] or ()
+    )
     return Note(**values)
 
 
@@ -86,6 +91,8 @@ def _column(value: Any) -> Any:
         return storable(value)
     if isinstance(value, datetime):
         return value.timestamp()
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, tuple | list | dict):
         return _json(value) or None
     return value
@@ -116,13 +123,17 @@ def add(change: Change, new: Sequence[Note]) -> None:
 
 def update(change: Change, note: Note, **changes: Any) -> Note:
     """Change some fields of a note that was read in this transaction. New words are embedded again."""
+    if changes.get("text", note.text) != note.text:
+        changes["statements"] = ()
+    if not changes.get("pinned", True):
+        changes["pinned_by_user"] = False
     changed = {name: value for name, value in changes.items() if value != getattr(note, name)}
     if not changed:
         return note
     updated = replace(note, **changed)
     values = {name: _column(value) for name, value in changed.items()} | {"version": change.version}
     if any(name in changed for name in _WORDS):
-        values |= {"embedded": None, "slot": slot(updated.subject, updated.key)}
+        values |= {"embedded": None, "judged": None, "slot": slot(updated.subject, updated.key)}
         change.conn.execute(
             vectors.delete().where(vectors.c.space == change.space.id, vectors.c.note_id == note.id)
         )

@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -107,6 +108,13 @@ notes = Table(
     Column("slot", Text),  # see `notes.slot`
     Column("embedded", Text),  # the embedder that made this note's vectors; empty until one has
     Column("extract_due", Boolean),  # true while the message waits for the extractor
+    Column("role", Text),
+    Column("until", Text),  # YYYY-MM-DD
+    Column("sensitive", Boolean),
+    Column("judged", Boolean),  # empty until the note's words have been read for its role and sensitivity
+    _required("pinned_by_user", Boolean, server_default=false()),
+    _required("extracted", Boolean, server_default=false()),
+    _json("statements"),  # places in the text, and ids
     # SQLite has no statistics here, so a narrow index must also give the order, or a wide one that does is walked.
     Index("notes_by_id", "space", "id", unique=True),
     Index("notes_by_version", "space", "version", "seq"),
@@ -127,6 +135,10 @@ notes = Table(
     _partial("notes_by_slot", "space", "slot", where="slot IS NOT NULL"),
     _partial("notes_pinned", "space", "pinned", "time", "seq", where="pinned"),
     _partial("notes_to_extract", "space", "conversation", "time", "seq", where="extract_due IS NOT NULL"),
+    _partial("notes_by_role", "space", "role", "kind", "time", "seq", where="role <> 'detail'"),
+    _partial(
+        "notes_to_judge", "space", "judged", "time", "seq", where="judged IS NULL AND source <> 'replied'"
+    ),
     sqlite_autoincrement=True,
 )
 

@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memthru.errors import BadRequest
 from memthru.files.reading import Reading, quoted
-from memthru.notes import Hidden, Kind, Note, Source, iso, new_id
+from memthru.notes import Hidden, Kind, Note, Role, Source, iso, new_id
 from memthru.recall.fragments.options import FragmentOptions, checked
 
 VERSION = 1
@@ -34,12 +34,17 @@ class Line(BaseModel):
     source: Source
     derived_from: tuple[_Id, ...] = ()
     pinned: bool = False
+    pinned_by_user: bool = False
     confirmed: bool = False
     importance: float | None = Field(None, ge=0, le=1)
     emotion: float | None = Field(None, ge=-1, le=1)
     helpful: int = Field(0, gt=-(2**31), lt=2**31)
     hidden: Hidden | None = None
     cues: tuple[str, ...] = ()
+    role: Role | None = None
+    sensitive: bool | None = None
+    until: date | None = None
+    extracted: bool = False
     conversation: str | None = Field(None, max_length=512)
     speaker: str | None = None
     approximate: bool = False
@@ -59,6 +64,7 @@ def line_of(note: Note) -> str:
     """Fields that are empty or false are left out."""
     given = ((name, getattr(note, name)) for name in Line.model_fields)
     fields = {name: value for name, value in given if value or name == "text" or isinstance(value, float)}
+    fields |= {"until": note.until.isoformat()} if note.until else {}
     line = json.dumps(fields, ensure_ascii=False, default=iso)
     return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 

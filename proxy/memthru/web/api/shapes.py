@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from memthru.notes import Kind, Source
+from memthru.notes import Kind, Role, Source
 from memthru.web.api.endpoint import Output
 
 
@@ -20,6 +20,9 @@ class Note(Output):
     importance: float | None = Field(description="0 to 1.")
     emotion: float | None = Field(description="-1 (painful) to 1 (comforting).")
     helpful: int = Field(description="Marks of helpful, less marks of wrong.")
+    sensitive: bool = Field(description="It is shown only when the turn is about it.")
+    role: Role | None = Field(None, description="Of a fact or a written note: what it is to the profile.")
+    until: str | None = Field(None, description="The last day of a state, as YYYY-MM-DD.")
 
     conversation: str | None = Field(None, description="Of a message.")
     speaker: str | None = Field(None, description="Of a message.")
