@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from memthru.notes import Note
 from memthru.recall import passages
 from memthru.recall.embedders import Embedder, Floats
+from memthru.text.detection import language_of
 from memthru.text.intents import Intent, catalogue
-from memthru.text.words import is_foreign
 from memthru.text.words import words as words_of
 
 _TOPICS = tomllib.loads(files("memthru.recall").joinpath("topics.toml").read_text("utf-8"))
@@ -79,7 +79,7 @@ class Meaning:
         return cosines * self.gain + (_APART - self._apart * self.gain)
 
     def knows(self, words: list[str]) -> bool:
-        return self.multilingual or not is_foreign(words)
+        return self.multilingual or language_of(words) in ("en", None)
 
     def of_query(self, text: str) -> Floats | None:
         return self._embedder.query(text) if self.knows(words_of(text)) else None

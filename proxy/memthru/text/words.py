@@ -19,8 +19,11 @@ _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}{{1,40}}")
 _ASCII_WORD = re.compile(r"[a-z0-9]{1,40}")
 _VOWEL_POINTS = re.compile("[\u0591-\u05c7\u064b-\u065f]")
-_LATIN = re.compile("[a-z\u00c0-\u024f\u1e00-\u1eff]")
-_STEMMERS = (("\u0370", "\u03ff", "greek"), ("\u0400", "\u04ff", "russian"), ("\u0600", "\u06ff", "arabic"))
+_SCRIPTS = [
+    (re.compile(f"[{language['script']}]"), code)
+    for code in languages.CODES
+    if {"script", "stemmer"} <= (language := languages.data(code)).keys()
+]
 
 _threads = threading.local()
 
@@ -40,12 +43,13 @@ def words(text: str) -> list[str]:
 @cache
 def word_list(name: str, *codes: str) -> frozenset[str]:
     """The folded words listed under `name` in these languages, or in all."""
-    listed = (languages.data(code)["words"].get(name, "") for code in codes or languages.CODES)
+    listed = (languages.data(code).get("words", {}).get(name, "") for code in codes or languages.CODES)
     return frozenset(fold(" ".join(listed)).split())
 
 
-STOP_WORDS = word_list("stop")
 ENGLISH_STOP_WORDS = word_list("stop", "en")
+STOP_WORDS = (word_list("stop") - word_list("keep")) | ENGLISH_STOP_WORDS
+"""The grammar words of every language, but for those that mean something in another."""
 _BASE_FORMS = {form: base for base, forms in languages.data("en")["forms"].items() for form in forms.split()}
 
 
@@ -55,18 +59,22 @@ def content_words(text: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    """What the forms of a folded word have in common."""
-    language = next((name for first, last, name in _STEMMERS if first <= word[0] <= last), "english")
-    return str(_stemmer(language).stemWord(_BASE_FORMS.get(word, word)))
+    """What the forms of a folded word have in common, by its script's stemmer. In Latin script, English's."""
+    if not word.isascii():
+        for script, code in _SCRIPTS:
+            if script.match(word):
+                return stem_in(word, code)
+    return stem_in(_BASE_FORMS.get(word, word), "en")
 
 
-def is_foreign(found: list[str]) -> bool:
-    """Whether an embedder that knows only English would make noise of these words."""
-    letters = "".join(word for word in found if not word.isdigit())
-    if not letters.isascii() and len(_LATIN.findall(letters)) < 0.6 * len(letters):
-        return True
-    foreign = sum(word in STOP_WORDS and word not in ENGLISH_STOP_WORDS for word in found)
-    return foreign >= 2 and foreign > sum(word in ENGLISH_STOP_WORDS for word in found if len(word) > 1)
+def stem_in(word: str, code: str) -> str:
+    """The stem of a folded word in this language."""
+    language = languages.data(code)
+    for ending, respelled in language.get("endings", {}).items():
+        if word.endswith(ending):
+            word = word.removesuffix(ending) + respelled
+            break
+    return str(_stemmer(language["stemmer"]).stemWord(word))
 
 
 def _stemmer(language: str) -> "Stemmer.Stemmer":

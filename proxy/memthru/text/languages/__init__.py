@@ -1,6 +1,15 @@
 """Each language's words, as data: one `<code>.toml` in this folder. Adding a language means adding a file.
 
-Under `[words]`, each entry is a list of words with spaces between them, as people spell them.
+At the top, all optional but the name:
+  `stemmer`  the name of its Snowball stemmer
+  `script`   a range of letters that tells the language by itself, such as "а-я"
+  `endings`  endings to respell before stemming, since words are stemmed without their accents
+
+Under `[words]`, each entry is a list with spaces between the words, as people spell them:
+  `stop`       grammar words, which are no keywords
+  `common`     other everyday words, which help to tell the language
+  `keep`       words that mean something here and are stop words elsewhere: "war", "son"
+  `particles`  in a script without spaces, the characters that are only grammar
 """
 
 import tomllib
