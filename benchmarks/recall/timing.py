@@ -16,7 +16,6 @@ import numpy as np
 from benchmarks.recall.peers import ask_mem0
 from benchmarks.speed import corpus
 from memthru.memory import Memory, open_memory
-from memthru.memory.search import search
 from memthru.notes import Note, Space
 from memthru.recall import embedders
 from memthru.recall.salience import weigh
@@ -64,13 +63,13 @@ def main() -> None:
             texts = fill(memory, space, options.notes)
             began = perf_counter()
             memory.recall.indexes.drop(space.id)
-            search(memory, space, corpus.question(rng))
+            memory.space(space).search.ranked(corpus.question(rng))
             print(f"first search, with the index to load: {perf_counter() - began:.2f} s")
             print(f"the index holds {memory.recall.indexes.nbytes / 1e6:.1f} MB")
             seconds = []
             for question in questions:
                 began = perf_counter()
-                search(memory, space, question)
+                memory.space(space).search.ranked(question)
                 seconds.append(perf_counter() - began)
             index = memory.recall.indexes.peek(space.id)
             vectors = index.vectors.units(np.arange(1, index.size))

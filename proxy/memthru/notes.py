@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -160,3 +161,8 @@ class Note:
         elif self.kind == "fragment":
             shown |= {"keywords": list(self.keywords), "category": self.category, "options": self.options}
         return shown
+
+
+def by_time(notes: Iterable[Note]) -> list[Note]:
+    """Oldest first."""
+    return sorted(notes, key=lambda note: (note.time, note.seq))

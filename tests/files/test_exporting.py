@@ -9,7 +9,6 @@ import pytest
 
 from memthru.errors import BadRequest
 from memthru.forget.targets import Target
-from memthru.memory.files import export, import_files
 from memthru.notes import Space, iso
 from memthru.store import notes
 from tests.support.files import jsonl, read, upload
@@ -19,16 +18,16 @@ ADA, BO = Space(user="ada"), Space(user="bo")
 
 
 def exported(memory, space, format="jsonl"):
-    return b"".join(export(memory, space, format))
+    return b"".join(memory.space(space).files.export(format))
 
 
 def test_a_version_1_export_imports_whole(memory):
-    assert import_files(memory, ADA, [VERSION_1 / "export.jsonl"]).added == 7
+    assert memory.space(ADA).files.import_([VERSION_1 / "export.jsonl"]).added == 7
     assert exported(memory, ADA) == (VERSION_1 / "export.jsonl").read_bytes()
 
 
 def test_the_markdown_export_is_the_version_1_folder(memory):
-    import_files(memory, ADA, [VERSION_1 / "export.jsonl"])
+    memory.space(ADA).files.import_([VERSION_1 / "export.jsonl"])
     folder = VERSION_1 / "folder"
     with zipfile.ZipFile(io.BytesIO(exported(memory, ADA, "markdown"))) as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == {
@@ -37,7 +36,7 @@ def test_the_markdown_export_is_the_version_1_folder(memory):
 
 
 def test_a_version_1_folder_imports_with_its_kinds_dates_and_sources(memory):
-    assert import_files(memory, ADA, [VERSION_1 / "folder"]).formats == ["markdown"]
+    assert memory.space(ADA).files.import_([VERSION_1 / "folder"]).formats == ["markdown"]
     with memory.db.read() as conn:
         found = notes.page(conn, ADA)
     assert [(note.kind, note.source, iso(note.time)[:10], note.text, note.pinned) for note in found] == [
@@ -82,8 +81,8 @@ def test_a_fact_keeps_its_source_where_that_message_was_here_already(memory):
         "content": "I work at Brightwater.\nMostly nights.",
         "time": "2025-03-03T09:00:00Z",
     }
-    import_files(memory, ADA, [upload(jsonl(line | {"conversation": "chat-1", "name": "Ada"}))])
-    assert import_files(memory, ADA, [VERSION_1 / "export.jsonl"]).added == 6
+    memory.space(ADA).files.import_([upload(jsonl(line | {"conversation": "chat-1", "name": "Ada"}))])
+    assert memory.space(ADA).files.import_([VERSION_1 / "export.jsonl"]).added == 6
     with memory.db.read() as conn:
         [message] = notes.page(conn, ADA, kind="message")
         assert {note.kind for note in notes.derived_from(conn, ADA, [message.id])} == {"fact", "summary"}
@@ -102,7 +101,7 @@ def test_an_earlier_export_does_not_bring_back_what_was_forgotten(person):
 
 
 def test_a_held_note_is_not_exported(memory):
-    import_files(memory, ADA, [VERSION_1 / "export.jsonl"])
+    memory.space(ADA).files.import_([VERSION_1 / "export.jsonl"])
     memory.forgetter.forget([ADA], Target(ids=("n_000000000006",)), by_tool=True)
     assert b"luthier" not in exported(memory, ADA) and b"Kestrel" in exported(memory, ADA)
     assert exported(memory, BO) == b'{"memthru": 1}\n'

@@ -10,7 +10,6 @@ import pytest
 from memthru.errors import BadRequest, Conflict
 from memthru.files import importing
 from memthru.forget.targets import Target
-from memthru.memory.files import import_files
 from memthru.notes import Space
 from memthru.store import notes
 from tests.support import files
@@ -26,7 +25,7 @@ def said(*texts, **fields):
 
 
 def load(memory, content, **options):
-    return import_files(memory, SPACE, [upload(content)], **options)
+    return memory.space(SPACE).files.import_([upload(content)], **options)
 
 
 def stored(memory):
@@ -114,12 +113,12 @@ def test_ids_and_words_may_repeat_across_files(memory):
 
 def test_the_same_file_twice_in_one_import_counts_once(memory):
     for dry_run in (True, False):
-        assert import_files(memory, SPACE, [upload(LONG), upload(LONG)], dry_run=dry_run).added == 900
+        assert memory.space(SPACE).files.import_([upload(LONG), upload(LONG)], dry_run=dry_run).added == 900
 
 
 def test_one_broken_file_among_several_stores_none_of_them(memory):
     with pytest.raises(BadRequest, match=r"b\.jsonl, line 2"):
-        import_files(memory, SPACE, [upload(LONG), upload(said("Fine") + "{", "b.jsonl")])
+        memory.space(SPACE).files.import_([upload(LONG), upload(said("Fine") + "{", "b.jsonl")])
     assert stored(memory) == []
 
 

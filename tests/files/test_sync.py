@@ -10,10 +10,7 @@ import pytest
 from memthru.errors import BadRequest, Conflict
 from memthru.files import markdown
 from memthru.forget.targets import Target
-from memthru.memory import notes
-from memthru.memory.files import import_files
 from memthru.memory.notes import Draft
-from memthru.memory.sync import stop, sync
 from memthru.notes import Space
 from memthru.store import folders
 from tests.support import files
@@ -32,17 +29,17 @@ class Desk:
         self.memory, self.path = memory, path
 
     def sync(self, missing="keep"):
-        return sync(self.memory, SPACE, self.path, missing)
+        return self.memory.space(SPACE).folders.sync(self.path, missing)
 
     def add(self, **fields):
-        return notes.add(self.memory, SPACE, Draft(**fields))
+        return self.memory.space(SPACE).notes.add(Draft(**fields))
 
     def note(self, words):
-        [note] = notes.page(self.memory, SPACE, q=words).notes
+        [note] = self.memory.space(SPACE).notes.page(q=words).notes
         return note
 
     def texts(self, **filters):
-        return sorted(note.text for note in notes.page(self.memory, SPACE, **filters).notes)
+        return sorted(note.text for note in self.memory.space(SPACE).notes.page(**filters).notes)
 
     def forget(self, **target):
         return self.memory.forgetter.forget([SPACE], Target(**target), confirm=True)
@@ -71,7 +68,7 @@ class Desk:
 @pytest.fixture
 def desk(memory, tmp_path):
     desk = Desk(memory, tmp_path / "notes")
-    import_files(memory, SPACE, [files.upload(files.PLAIN), files.upload(files.FRAGMENT_TABLE)])
+    memory.space(SPACE).files.import_([files.upload(files.PLAIN), files.upload(files.FRAGMENT_TABLE)])
     desk.add(text="Answer briefly.", pinned=True)
     desk.add(text="Use metric units.", pinned=True)
     desk.add(key="employer", value="Brightwater")
@@ -173,7 +170,7 @@ def test_moving_a_line_pins_or_unpins_and_erases_nothing(desk):
 )
 def test_a_conflict_keeps_both_versions(desk, name, old, field):
     desk.replace(name, old, "fileside")
-    notes.edit(desk.memory, SPACE, desk.note(old).id, **{field: "memoryside"})
+    desk.memory.space(SPACE).notes.edit(desk.note(old).id, **{field: "memoryside"})
     desk.memory.forgetter.finish()
     assert len(desk.sync().conflicts) == 1
     assert desk.note("fileside").id != desk.note("memoryside").id
@@ -190,7 +187,7 @@ def test_an_edit_of_a_fact_that_was_replaced_meanwhile_is_kept(desk):
 
 def test_a_line_removed_here_and_changed_in_memory_stays(desk):
     desk.cut("MEMORY.md", "briefly")
-    notes.edit(desk.memory, SPACE, desk.note("briefly").id, text="Answer very briefly.")
+    desk.memory.space(SPACE).notes.edit(desk.note("briefly").id, text="Answer very briefly.")
     done = desk.sync()
     assert (done.forgotten, len(done.conflicts)) == (0, 1) and "very briefly" in desk.read("MEMORY.md")
 
@@ -221,7 +218,7 @@ def test_a_missing_file_that_a_forget_begins_again_still_erases_nothing(desk):
 def test_an_editors_older_copy_erases_nothing_that_it_never_held(desk, rewritten_meanwhile):
     in_editor = desk.read("MEMORY.md")
     desk.add(text="Call me Ada.", pinned=True)
-    notes.pin(desk.memory, SPACE, desk.note("quince").id)
+    desk.memory.space(SPACE).notes.pin(desk.note("quince").id)
     desk.sync()
     (desk.path / "MEMORY.md").write_text(in_editor)
     desk.cut("MEMORY.md", "briefly")
@@ -235,7 +232,7 @@ def test_an_editors_older_copy_erases_nothing_that_it_never_held(desk, rewritten
 
 def test_an_older_copy_does_not_undo_an_edit_made_in_memory(desk):
     in_editor = desk.read("MEMORY.md")
-    notes.edit(desk.memory, SPACE, desk.note("briefly").id, text="Answer in verse.")
+    desk.memory.space(SPACE).notes.edit(desk.note("briefly").id, text="Answer in verse.")
     (desk.path / "MEMORY.md").write_text(in_editor)
     assert len(desk.sync().conflicts) == 1 and desk.note("in verse")
 
@@ -313,8 +310,8 @@ def test_forgetting_everything_empties_the_folder(desk):
 
 def test_a_folder_belongs_to_one_space_until_it_is_stopped(desk):
     with pytest.raises(Conflict, match="default/default/default"):
-        sync(desk.memory, Space(user="bo"), desk.path)
-    stop(desk.memory, SPACE, desk.path)
+        desk.memory.space(Space(user="bo")).folders.sync(desk.path)
+    desk.memory.space(SPACE).folders.stop(desk.path)
     desk.forget(values=("739154",))
     assert "739154" in desk.read()
 
@@ -330,7 +327,7 @@ def test_changes_made_on_both_sides_at_random_lose_no_word_and_settle(desk, seed
     dice, names = random.Random(seed), ["MEMORY.md", "FRAGMENTS.md", DAY]
     words = [f"word{number:02}x" for number in range(40)]
     for word in words:
-        name, note = dice.choice(names), dice.choice(notes.page(desk.memory, SPACE).notes)
+        name, note = dice.choice(names), dice.choice(desk.memory.space(SPACE).notes.page().notes)
         line = dice.choice([line for line in desk.read(name).splitlines() if line.startswith("- ")])
         match dice.randrange(4):
             case 0:
@@ -338,7 +335,7 @@ def test_changes_made_on_both_sides_at_random_lose_no_word_and_settle(desk, seed
             case 1:
                 desk.replace(name, line, f"{line} {word}")
             case 2 if note.kind != "fact":
-                notes.edit(desk.memory, SPACE, note.id, text=f"{note.text} {word}")
+                desk.memory.space(SPACE).notes.edit(note.id, text=f"{note.text} {word}")
                 desk.memory.folders.rewrite(SPACE)
             case _:
                 desk.add(text=word, pinned=dice.random() < 0.5)
@@ -370,10 +367,10 @@ def test_a_list_stays_a_list_in_an_import_and_in_a_clone(desk, tmp_path):
         desk.add(key="allergy", value=value, many=True, pinned=value == "peanuts")
     desk.sync()
     imported, cloned = Space(user="imported"), Space(user="cloned")
-    import_files(desk.memory, imported, [desk.path])
-    sync(desk.memory, cloned, shutil.copytree(desk.path, tmp_path / "clone"), "keep")
+    desk.memory.space(imported).files.import_([desk.path])
+    desk.memory.space(cloned).folders.sync(shutil.copytree(desk.path, tmp_path / "clone"), "keep")
     for space in (imported, cloned):
-        found = notes.page(desk.memory, space, q="allergy").notes
+        found = desk.memory.space(space).notes.page(q="allergy").notes
         assert {note.value: note.pinned for note in found} == {
             "peanuts": True,
             "penicillin": False,

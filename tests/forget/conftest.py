@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from memthru.memory import Memory, forgetting, open_memory
+from memthru.memory import Memory, open_memory
 from memthru.memory import notes as written
 from memthru.notes import Note, Space, now
 from memthru.save.admit import keep
@@ -49,10 +49,10 @@ class Life:
         return fact
 
     def write(self, text=None, **fields):
-        return written.add(self.memory, self.space, written.Draft(text=text, **fields))
+        return self.memory.space(self.space).notes.add(written.Draft(text=text, **fields))
 
     def forget(self, **target):
-        return forgetting.forget(self.memory, self.space, **target)
+        return self.memory.space(self.space).forgets.forget(**target)
 
     def stored(self):
         """Every note, hidden and past ones included, in the order stored."""

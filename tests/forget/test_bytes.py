@@ -13,7 +13,7 @@ import psycopg
 import pytest
 
 from memthru.forget.bytesearch import count_in_files
-from memthru.memory import forgetting, open_memory
+from memthru.memory import open_memory
 from memthru.notes import Space
 from memthru.store import erasures
 from memthru.store.spaces import SpaceState
@@ -177,7 +177,7 @@ def test_scrub_takes_dead_rows_and_statistics_out_of_postgresqls_files(postgres,
             for word in ("memthru scrub", "write-ahead", "backups")
         )
 
-        outcome = forgetting.scrub(memory)
+        outcome = memory.storage.scrub()
 
         assert outcome.done
         assert not on_disk(["Xq7715093z"], files)
@@ -216,7 +216,7 @@ def test_a_server_learns_of_another_processs_forget_before_the_database_goes_dow
     settings, space = settings_for(tmp_path, database_url=database_url, embedder="none"), Space()
     with open_memory(settings) as server, open_memory(settings) as command:
         server.guards.of(SpaceState(space))
-        forgetting.forget(command, space, value="739154")
+        command.space(space).forgets.forget(value="739154")
         server.forgetter.chores()
         assert [memory.guards.cached(space).scrub("739154") for memory in (server, command)] == [
             "[forgotten]"

@@ -10,7 +10,6 @@ from sqlalchemy import JSON, LargeBinary, Text
 
 from memthru.forget.cutting import without
 from memthru.forget.finder import Values
-from memthru.memory import forgetting
 from memthru.notes import Note, now
 from memthru.store import copies
 from memthru.store.tables import metadata
@@ -80,11 +79,7 @@ def test_after_every_feature_has_handled_a_value_no_row_file_or_object_holds_it(
         subprocess.run([*person, "live"], check=True)
         upstream.reset()
         del fact
-        where = {
-            place.where
-            for place in forgetting.audit(server.memory, None, value).places
-            if place.store == "table"
-        }
+        where = {place.where for place in server.memory.storage.audit(value).places if place.store == "table"}
         assert {"notes.text", "notes.value", "notes.quote", "notes.keywords"} <= where
         assert {place.partition(".")[0] for place in where} <= set(copies.WORDS)
         assert holders(value, server.memory)
@@ -92,7 +87,7 @@ def test_after_every_feature_has_handled_a_value_no_row_file_or_object_holds_it(
         subprocess.run([*person, "forget"], check=True)
 
         assert holders(value, server.memory) == []
-        assert forgetting.audit(server.memory, None, value).places == []
+        assert server.memory.storage.audit(value).places == []
 
 
 def holders(value, memory):

@@ -8,8 +8,7 @@ import pytest
 
 from memthru.errors import BadRequest, NotFound
 from memthru.forget.holding import blocked
-from memthru.memory import forgetting, notes, open_memory
-from memthru.memory.sync import sync
+from memthru.memory import open_memory
 from memthru.store import reviews
 from memthru.store.reviews import Review
 from tests.support.disk import on_disk
@@ -35,7 +34,7 @@ def test_a_value_leaves_every_kind_of_note_and_the_rest_stays(life):
     life.write("Wrote to Quillon.", pinned=True)
     with life.memory.db.write(life.space) as change:
         reviews.add(change, Review(kind="fragment", detail={"name": "Quillon"}))
-    assert forgetting.audit(life.memory, life.space, "quillon").copies > 10
+    assert life.memory.space(life.space).forgets.audit("quillon").copies > 10
 
     receipt = life.forget(value="quillon")
 
@@ -50,7 +49,7 @@ def test_a_value_leaves_every_kind_of_note_and_the_rest_stays(life):
         "messages": 2, "facts": 3, "summaries": 1, "fragments": 2, "journal": 1, "vectors": 0, "reviews": 1,
     }  # fmt: skip
     assert "quillon" not in (repr(life.stored()) + repr(receipt.public())).lower()
-    assert (receipt.remaining, forgetting.audit(life.memory, None, "quillon").places) == (0, [])
+    assert (receipt.remaining, life.memory.storage.audit("quillon").places) == (0, [])
     assert not on_disk(["quillon"], life.memory.settings.data)
 
 
@@ -108,8 +107,8 @@ def test_another_user_keeps_the_same_value_and_it_is_no_copy_of_this_ones(life):
     assert life.forget(value="8812093").remaining == 0
     assert other.texts() == ["The gate code is 8812093."]
     assert other.guard.empty
-    assert forgetting.audit(life.memory, life.space, "8812093").places == []
-    assert forgetting.audit(life.memory, None, "8812093").copies == 1
+    assert life.memory.space(life.space).forgets.audit("8812093").places == []
+    assert life.memory.storage.audit("8812093").copies == 1
     other.forget(value="8812093")
 
 
@@ -154,18 +153,18 @@ def test_an_edit_scrubs_the_old_text_from_all_that_quoted_it(life):
     life.extracted(said, "boat colour", "vermilion")
     life.extracted(said, "mooring", "Ghent")
     life.say("A vermilion boat.", "inferred", kind="summary", derived_from=(said.id,))
-    notes.edit(life.memory, life.space, said.id, text="My boat is green and lies in Ghent.")
+    life.memory.space(life.space).notes.edit(said.id, text="My boat is green and lies in Ghent.")
     assert life.texts() == ["My boat is green and lies in Ghent.", "mooring: Ghent"]
-    assert forgetting.audit(life.memory, None, "vermilion").places == []
+    assert life.memory.storage.audit("vermilion").places == []
     assert life.guard.erased(said.link) == "cut"
 
 
 def test_a_synced_folder_is_rewritten_and_its_history_is_named(life, tmp_path):
     life.say("The safe opens with 5519027.")
     life.write(key="safe", value="5519027", pinned=True)
-    sync(life.memory, life.space, tmp_path)
+    life.memory.space(life.space).folders.sync(tmp_path)
     assert any(
-        place.store == "folder" for place in forgetting.audit(life.memory, life.space, "5519027").places
+        place.store == "folder" for place in life.memory.space(life.space).forgets.audit("5519027").places
     )
     receipt = life.forget(value="5519027")
     assert (receipt.remaining, on_disk(["5519027"], tmp_path)) == (0, set())
@@ -178,9 +177,7 @@ def test_remaining_counts_a_copy_that_forget_cannot_remove(life):
     stray.write_text("7702316")
     try:
         assert life.forget(value="7702316").remaining == 1
-        assert [place.where for place in forgetting.audit(life.memory, None, "7702316").places] == [
-            str(stray)
-        ]
+        assert [place.where for place in life.memory.storage.audit("7702316").places] == [str(stray)]
     finally:
         stray.unlink()
 

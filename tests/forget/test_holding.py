@@ -7,18 +7,18 @@ import pytest
 from memthru.errors import Conflict, NotFound
 from memthru.forget.holding import hold_caught
 from memthru.forget.requests import parse_request
-from memthru.memory import forgetting, reviews
-from memthru.memory.forgetting import Held
+from memthru.memory import reviews
+from memthru.memory.forgets import Held
 from memthru.store import reviews as rows
 from tests.support.disk import on_disk
 
 
 def approve(life, held):
-    return reviews.approve(life.memory, life.space, held.review.id)
+    return life.memory.space(life.space).reviews.approve(held.review.id)
 
 
 def reject(life, held):
-    return reviews.reject(life.memory, life.space, held.review.id)
+    return life.memory.space(life.space).reviews.reject(held.review.id)
 
 
 def test_ordinary_words_are_held_from_21_notes_on_unless_confirmed_and_a_number_never_is(life):
@@ -44,13 +44,13 @@ def test_a_held_value_is_hidden_and_guarded_and_rejection_restores_all(life):
     assert life.texts() == ["I work at Corvid."]
     assert life.guard.scrub("at Pellucid") == "at [forgotten]"
     assert "pellucid" not in repr(held.review).lower()
-    [entry] = reviews.listed(life.memory, life.space)
+    [entry] = life.memory.space(life.space).reviews.listed()
     assert "I work at Pellucid." in [note.text for note in entry.evidence]
 
     assert reject(life, held).review.state == "rejected"
     assert life.stored() == before
     assert life.guard.empty
-    assert reviews.listed(life.memory, life.space) == []
+    assert life.memory.space(life.space).reviews.listed() == []
 
 
 def test_approval_cuts_the_value_keeps_the_rest_and_leaves_a_tombstone(life):
@@ -119,7 +119,7 @@ def test_what_the_extractor_catches_is_held_however_clear(life):
         assert hold_caught(change, life.memory.fingerprints, wish, "phone number") is None
         assert hold_caught(change, life.memory.fingerprints, wish, "address") is None
     assert life.texts() == [wish.text]
-    assert forgetting.audit(life.memory, life.space, "4155550188").copies == 1
+    assert life.memory.space(life.space).forgets.audit("4155550188").copies == 1
 
 
 def test_another_space_cannot_answer_a_review(life):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memthru.memory.forgetting import Held
+from memthru.memory.forgets import Held
 
 X = "[forgotten]"
 

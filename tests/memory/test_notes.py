@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memthru.memory import notes, status
 from memthru.notes import Note, Space
 from memthru.save.admit import keep
 from memthru.store import jobs, spaces
@@ -35,7 +34,7 @@ def test_pages_hold_every_match_once_and_in_order(memory):
             keep(change, made)
         seen, cursor = [], None
         while True:
-            page = notes.page(memory, space, q=" ".join(asked), limit=limit, cursor=cursor)
+            page = memory.space(space).notes.page(q=" ".join(asked), limit=limit, cursor=cursor)
             seen += [note.id for note in page.notes]
             if not (cursor := page.next):
                 break
@@ -52,9 +51,9 @@ def test_a_status_counts_one_space_one_tenant_or_all(memory):
             jobs.enqueue(change.conn, space, "extract", credential="a key that no process holds")
             spaces.note_spending(change.conn, space, 10)
     found = (
-        status.status(memory, Space("acme", "ada")),
-        status.overall(memory, "acme"),
-        status.overall(memory),
+        memory.space(Space("acme", "ada")).status(),
+        memory.health.status("acme"),
+        memory.health.status(),
     )
     for count, each in enumerate(found, 1):
         assert each.jobs == {"pending": count, "waiting": count, "failed": 0}

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import pytest
 
-from memthru.memory import forgetting, keys
 from memthru.notes import Space
 from memthru.store import spaces
 from memthru.web.api import ENDPOINTS
@@ -56,8 +55,8 @@ def owned(data):
         ada.write(f"{PRIVATE} is moored at the quay.", kind="fragment", keywords=["boat"])
         server.person("ada", key="owner", persona=PERSONA).write("A persona's name is private too.")
         trace = ada.send(f"I painted my boat {PRIVATE} blue.").headers["x-memory-trace"]
-        held = forgetting.forget(
-            server.memory, OWNER, ids=[ada.write(f"Sell {PRIVATE}.")["id"]], by_tool=True
+        held = server.memory.space(OWNER).forgets.forget(
+            ids=[ada.write(f"Sell {PRIVATE}.")["id"]], by_tool=True
         )
         ada.flush()
         server.person("ada", key="owner", persona=PERSONA).flush()
@@ -235,8 +234,8 @@ def test_a_tenants_key_reaches_only_the_user_that_it_names(owner):
 @pytest.mark.parametrize("key", [None, "wrong", "revoked", "scraper"])
 def test_without_a_live_key_every_route_is_closed(owner, key):
     if key == "revoked":
-        _, key = keys.create(owner.server.memory, OWNER.tenant, OWNER.user)
-        keys.revoke(owner.server.memory, key)
+        _, key = owner.server.memory.keys.create(OWNER.tenant, OWNER.user)
+        owner.server.memory.keys.revoke(key)
     with client(owner.server) as http:
         for name, response in walk(owner, http, bearer(key, user="ada") if key else {"X-Memory-User": "ada"}):
             assert PRIVATE not in response.text, name

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from memthru.cli import run
-from memthru.memory import keys
 from tests.support.programs import eventually
 from tests.support.server import serve, serve_apart
 from tests.web.calls import CHAT, bearer, hello, refusal
@@ -78,32 +77,32 @@ def test_a_key_works_and_is_revoked_at_once_beside_a_running_server(tmp_path, ca
 
 
 def test_only_deleting_every_key_opens_a_server_again(memory):
-    key, secret = keys.create(memory, "acme", None)
-    keys.revoke(memory, secret)
-    assert keys.required(memory)
-    keys.revoke(memory, key.id, delete=True)
-    assert not keys.required(memory)
+    key, secret = memory.keys.create("acme", None)
+    memory.keys.revoke(secret)
+    assert memory.keys.required()
+    memory.keys.revoke(key.id, delete=True)
+    assert not memory.keys.required()
 
 
 def test_the_first_key_is_the_same_at_each_start_until_it_is_revoked(memory):
-    secret = keys.first_key(memory)
-    caller = keys.stored(memory, keys.digest(memory, secret))
+    secret = memory.keys.first_key()
+    caller = memory.keys.stored(memory.keys.digest(secret))
     assert (caller.tenant, caller.user) == ("default", "default")
-    assert keys.first_key(memory) == secret
-    keys.revoke(memory, secret)
-    assert keys.first_key(memory) is None
+    assert memory.keys.first_key() == secret
+    memory.keys.revoke(secret)
+    assert memory.keys.first_key() is None
 
 
 def test_no_first_key_is_made_where_there_are_keys(memory):
-    keys.create(memory, "acme", None)
-    assert keys.first_key(memory) is None
-    assert len(keys.listed(memory)) == 1
+    memory.keys.create("acme", None)
+    assert memory.keys.first_key() is None
+    assert len(memory.keys.listed()) == 1
 
 
 def test_each_key_has_its_own_rate_and_is_told_when_to_return(tmp_path):
     settings = {"keys": "acme/ada:ada-key,acme/bob:bob-key", "admin_key": "admin-key", "rate_limit": 2}
     with serve(tmp_path / "data", embedder="none", **settings) as server, client(server) as http:
-        _, roomy = keys.create(server.memory, "acme", "cy", rate_limit=4)
+        _, roomy = server.memory.keys.create("acme", "cy", rate_limit=4)
 
         def statuses(key):
             return [http.get("/api/notes", headers=bearer(key)).status_code for _ in range(5)]
@@ -115,7 +114,7 @@ def test_each_key_has_its_own_rate_and_is_told_when_to_return(tmp_path):
         assert "2 requests a minute" in refusal(limited, 429)
         assert 1 <= int(limited.headers["retry-after"]) <= 30
 
-        _, brisk = keys.create(server.memory, "acme", "di", rate_limit=60)
+        _, brisk = server.memory.keys.create("acme", "di", rate_limit=60)
         eventually(lambda: 429 in statuses(brisk), "the limit")
         eventually(lambda: 200 in statuses(brisk), "the allowance to return")
 
@@ -124,7 +123,7 @@ def test_each_key_has_its_own_rate_and_is_told_when_to_return(tmp_path):
 def test_with_the_database_down_a_stored_key_fails_closed(tmp_path, postgres, strict):
     settings = {"database_url": postgres.new_database(), "keys": "acme/ada:ada-key", "strict": strict}
     with serve(tmp_path / "data", embedder="none", **settings) as server, client(server) as http:
-        _, secret = keys.create(server.memory, "acme", "bob")
+        _, secret = server.memory.keys.create("acme", "bob")
         postgres.stop()
         try:
             refusal(http.post(CHAT, headers=bearer(secret), json=hello()), 503)

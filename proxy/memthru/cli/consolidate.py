@@ -1,16 +1,9 @@
 """`memthru consolidate`: the nightly pass, now."""
 
-import asyncio
-from typing import TYPE_CHECKING, Any
-
 import typer
 
 from memthru.cli.options import Options, with_options
 from memthru.cli.output import progress, table, warn
-from memthru.notes import Space
-
-if TYPE_CHECKING:
-    from memthru.memory import Memory
 
 _CLIP = 70
 
@@ -23,7 +16,7 @@ def register(app: typer.Typer) -> None:
 def consolidate(options: Options) -> None:
     """Run the nightly pass now: merge duplicates, and list suggestions for review."""
     with options.open() as memory, progress("Reading the notes"):
-        found = asyncio.run(_run(memory, options.space))
+        found = memory.complete(memory.space(options.space).nightly.run()).public()
     lines = [f"Duplicates merged: {found['merged']}", f"New suggestions: {len(found['suggested'])}"]
     if found["suggested"]:
         rows = [(each["id"], each["title"], _clipped(each["proposal"] or "")) for each in found["suggested"]]
@@ -31,15 +24,6 @@ def consolidate(options: Options) -> None:
     options.show(found, "\n".join(lines))
     if found["unworded"] and not options.json:
         warn(f"no model worded these, so they quote the chats: {found['unworded']}")
-
-
-async def _run(memory: "Memory", space: Space) -> dict[str, Any]:
-    from memthru.memory import nightly
-
-    try:
-        return nightly.public(memory, space, await nightly.consolidate(memory, space))
-    finally:
-        await memory.upstreams.aclose()
 
 
 def _clipped(text: str) -> str:

@@ -1,15 +1,13 @@
 """`memthru import`, `export` and `sync`."""
 
-import asyncio
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import IO, TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -20,7 +18,7 @@ from memthru.errors import BadRequest, MemthruError
 if TYPE_CHECKING:
     from memthru.files.reading import Report
     from memthru.files.sources import File
-    from memthru.memory import Memory
+    from memthru.memory import Handle
     from memthru.memory.sync import Synced
     from memthru.notes import Space
 
@@ -56,15 +54,14 @@ def import_files(
 ) -> None:
     """Import chats, lorebooks, notes or an export. A broken file or a second run adds nothing."""
     with options.open() as memory, ExitStack() as stack:
-        from memthru.memory import files
-
+        files = memory.space(options.space).files
         # Stopped by a signal, the import still takes back what it has written.
         _on_termination(stack, signal.default_int_handler)
-        brought = [_stdin(memory, stack) if str(path) == "-" else path for path in paths]
+        brought = [
+            _stdin(stack.enter_context(files.scratch())) if str(path) == "-" else path for path in paths
+        ]
         with progress("importing") as advance:
-            report = files.import_files(
-                memory,
-                options.space,
+            report = files.import_(
                 brought,
                 dry_run=dry_run,
                 extract=extract,
@@ -75,7 +72,7 @@ def import_files(
             )
         if extract and not dry_run:
             with progress("extracting facts") as advance:
-                asyncio.run(files.extract_now(memory, options.space, report, advance))
+                memory.complete(files.extract_now(report, advance))
     options.show(report.public(), _imported(report, options.space))
     for warning in () if options.json else report.warnings:
         warn(warning)
@@ -96,16 +93,14 @@ def export(
 ) -> None:
     """Write a space as JSON Lines that import back whole, or as Markdown."""
     path = path or output
-    with options.open() as memory:
-        from memthru.memory import files
-
+    with options.here() as here:
         if path and str(path) != "-":
-            files.export_to(memory, options.space, format, path)
+            here.files.export_to(format, path)
             options.show({"format": format, "path": str(path)}, f"Wrote {options.space} to {path}.")
         elif format == "markdown" and sys.stdout.isatty():
             raise BadRequest("Markdown is several files; name a new folder, or a file that ends in .zip")
         else:
-            sys.stdout.buffer.writelines(files.export(memory, options.space, format))
+            sys.stdout.buffer.writelines(here.files.export(format))
             sys.stdout.buffer.flush()
 
 
@@ -124,33 +119,28 @@ def sync(
     """Keep a folder of Markdown in step with a space, both ways. A removed line is forgotten."""
     if (confirm and restore) or (stop and (watch or confirm or restore)):
         raise BadRequest("give only one of --confirm, --restore and --stop, and no --watch with --stop")
-    with options.open() as memory:
-        from memthru.memory import sync as folders
-
+    with options.here() as here:
         if stop:
-            folders.stop(memory, options.space, folder)
+            here.folders.stop(folder)
             options.show(
                 {"stopped": str(folder)}, f"{folder} is no longer synced; forgets will not reach it."
             )
             return
-        done = folders.sync(
-            memory, options.space, folder, "erase" if confirm else "restore" if restore else "keep"
-        )
+        done = here.folders.sync(folder, "erase" if confirm else "restore" if restore else "keep")
         _show_synced(options, folder, done)
         if watch:
-            _watch(options, memory, folder, done)
+            _watch(options, here, folder, done)
         elif done.problems:
             raise typer.Exit(1)
 
 
-def _watch(options: Options, memory: "Memory", folder: Path, last: "Synced") -> None:
-    from memthru.memory import sync as folders
+def _watch(options: Options, here: "Handle", folder: Path, last: "Synced") -> None:
 
     stopped, fault = threading.Event(), ""
     with ExitStack() as stack:
         _on_termination(stack, lambda *_: stopped.set())
         try:
-            for outcome in folders.watch(memory, options.space, folder, stopped, _POLL):
+            for outcome in here.folders.watch(folder, stopped, _POLL):
                 if isinstance(outcome, MemthruError):
                     if outcome.message != fault:
                         warn(outcome.message)
@@ -171,10 +161,9 @@ def _on_termination(stack: ExitStack, handler: "signal._HANDLER") -> None:
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, handler))
 
 
-def _stdin(memory: "Memory", stack: ExitStack) -> "File":
+def _stdin(copy: IO[bytes]) -> "File":
     from memthru.files.sources import from_stream
 
-    copy = stack.enter_context(tempfile.TemporaryFile(dir=memory.settings.data))  # noqa: SIM115
     shutil.copyfileobj(sys.stdin.buffer, copy)
     return from_stream("stdin", copy)
 

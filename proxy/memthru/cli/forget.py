@@ -12,7 +12,7 @@ from memthru.errors import BadRequest
 from memthru.notes import DEFAULT, Space
 
 if TYPE_CHECKING:
-    from memthru.memory.forgetting import Audit, Receipt
+    from memthru.memory.forgets import Audit, Receipt
 
 _FROM_STDIN = "- reads it from standard input, which keeps it out of the shell's history."
 _ROWS_SHOWN = 50
@@ -49,16 +49,14 @@ def forget(
     ] = False,
 ) -> None:
     """Erase every copy of a value, of what a description points at, of some notes, or of everything."""
-    from memthru.memory import forgetting, reviews
+    from memthru.memory.forgets import Held, Receipt
 
-    if sum(given is not None for given in (words, value, about, ids or None, everything or None)) != 1:
-        raise BadRequest("say what to forget with exactly one of VALUE, --about, --id and --everything")
+    if words is not None and value is not None:
+        raise BadRequest("give the value once, either alone or with --value")
     if everything and options.user is None:
         raise BadRequest("--everything needs the user to be named; add --user NAME")
-    with options.open() as memory, progress("Forgetting"):
-        result = forgetting.forget(
-            memory,
-            options.space,
+    with options.here() as here, progress("Forgetting"):
+        result = here.forgets.forget(
             value=_read(value if words is None else words),
             about=about,
             ids=ids or None,
@@ -67,8 +65,8 @@ def forget(
             all_personas=all_personas,
             confirm=confirm,
         )
-        held = reviews.held(memory, result) if isinstance(result, forgetting.Held) else {}
-    if isinstance(result, forgetting.Receipt):
+        held = here.reviews.held(result) if isinstance(result, Held) else {}
+    if isinstance(result, Receipt):
         options.show(result.public(), receipt_text(result, f"the space {options.space}"))
         return
     lines = [f"Held, not erased yet. {held['review']['reason']} Notes hidden: {result.note_count}."]
@@ -87,20 +85,16 @@ def audit(
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if there is a copy.")] = False,
 ) -> None:
     """Search every table and file for a value, and show where it is. It looks in all spaces unless one is named."""
-    from memthru.memory import backups, forgetting
-    from memthru.store import spaces
+    from memthru.memory import backups
 
     if not (settings := options.settings()).database_url:
         backups.require_store(settings.data)
     with options.open() as memory, progress("Searching"):
-        within = None
-        if options.tenant or options.user or options.persona:
-            with memory.db.read() as conn:
-                within = [state.space for state in spaces.listed(conn) if options.covers(state.space)]
-        found = forgetting.audit(memory, within, _read(value) or "")
-        on_postgres = memory.db.path is None
-    unseen = (
-        "\nPostgreSQL's own files were not searched; `memthru scrub` reclaims its dead rows." * on_postgres
+        named = options.tenant or options.user or options.persona
+        within = memory.spaces.listed(options.covers) if named else None
+        found = memory.storage.audit(_read(value) or "", within)
+    unseen = "\nPostgreSQL's own files were not searched; `memthru scrub` reclaims its dead rows." * bool(
+        settings.database_url
     )
     options.show(found.public(), _audit_text(found) + unseen)
     if check and found.copies:
@@ -110,10 +104,9 @@ def audit(
 @with_options
 def scrub(options: Options) -> None:
     """Reclaim the bytes of deleted rows, in all spaces. On PostgreSQL this locks each table while it is rewritten."""
-    from memthru.memory import forgetting
 
     with options.open() as memory, progress("Rewriting the database"):
-        outcome = forgetting.scrub(memory)
+        outcome = memory.storage.scrub()
     beyond = [*outcome.missed, "earlier exports and backups"]
     lines = [
         *(f"Reclaimed: {line}" for line in outcome.reached),

@@ -32,7 +32,7 @@ def create(
     if options.persona:
         raise BadRequest("a key opens all of a user's personas; leave out --persona")
     with options.open() as memory:
-        key, secret = keys.create(memory, options.tenant or DEFAULT, options.user, name, rate_limit)
+        key, secret = memory.keys.create(options.tenant or DEFAULT, options.user, name, rate_limit)
     options.show(keys.public(key) | {"key": secret}, secret)
     if not options.json:
         opens = (
@@ -47,7 +47,7 @@ def list_keys(options: Options) -> None:
     from memthru.memory import keys
 
     with options.open() as memory:
-        stored, configured = keys.listed(memory), len(keys.configured(memory))
+        stored, configured = memory.keys.listed(), len(memory.keys.configured())
     found = [
         keys.public(key)
         for key in stored
@@ -83,5 +83,5 @@ def revoke(
     from memthru.memory import keys
 
     with options.open() as memory:
-        revoked = keys.revoke(memory, key, delete)
+        revoked = memory.keys.revoke(key, delete)
     options.show(keys.public(revoked), f"Revoked {revoked.id}.")

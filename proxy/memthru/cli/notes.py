@@ -14,7 +14,7 @@ from memthru.errors import BadRequest
 from memthru.notes import DEFAULT, Kind, Note, Source, Space
 
 if TYPE_CHECKING:
-    from memthru.memory import Memory
+    from memthru.memory import Handle
 
 _CLIP = 200
 _EMBEDDING_SECONDS = 30
@@ -53,12 +53,9 @@ def list_notes(
     cursor: Annotated[str | None, typer.Option(metavar="NEXT", help="Go on from an earlier page.")] = None,
 ) -> None:
     """List current notes, newest first."""
-    from memthru.memory import notes
 
-    with options.open() as memory:
-        page = notes.page(
-            memory,
-            options.space,
+    with options.here() as here:
+        page = here.notes.page(
             kind=kind,
             source=source,
             pinned=pinned or None,
@@ -68,9 +65,9 @@ def list_notes(
         )
         data = {"notes": [note.public() for note in page.notes], "next": page.next}
         if not page.notes:
-            _show_nothing(memory, options, data)
+            _show_nothing(here, options, data)
             return
-        options.show(data, _table(memory, page.notes))
+        options.show(data, _table(here, page.notes))
         if page.next and not options.json:
             warn(f"there are more; raise --limit or add --cursor={page.next}")
 
@@ -84,38 +81,35 @@ def search_notes(
     ] = None,
 ) -> None:
     """Rank notes as a chat turn would, best first."""
-    from memthru.memory.explain import find
-    from memthru.memory.status import embed_waiting
 
-    with options.open() as memory:
+    with options.here() as here:
         with progress("Embedding new notes") as report:
-            caught_up = embed_waiting(memory, options.space, _EMBEDDING_SECONDS, report)
+            caught_up = here.search.embed_waiting(_EMBEDDING_SECONDS, report)
         if not caught_up:
             warn("some notes are found by keyword only so far; `memthru serve` embeds the rest")
-        found, degraded = find(memory, options.space, " ".join(query), tokens)
+        found, degraded, _ = here.search(" ".join(query), tokens)
         if degraded:
             warn(f"only keywords were searched ({degraded}); see `memthru doctor`")
         data = {"notes": [reason.public() for reason in found], "degraded": degraded}
         if found:
-            options.show(data, _table(memory, [replace(reason.note, text=reason.shown) for reason in found]))
+            options.show(data, _table(here, [replace(reason.note, text=reason.shown) for reason in found]))
         else:
-            _show_nothing(memory, options, data)
+            _show_nothing(here, options, data)
 
 
 @with_options
 def show(options: Options, note_id: Id) -> None:
     """Show a note whole, with its earlier values."""
-    from memthru.memory import notes
 
-    with options.open() as memory:
-        note = notes.get(memory, options.space, note_id)
-        history = notes.history(memory, options.space, note)
+    with options.here() as here:
+        note = here.notes.get(note_id)
+        history = here.notes.history(note)
         fields = {name: value for name, value in note.public().items() if value and name != "text"}
         lines = [
             f"{name:<13}{', '.join(value) if isinstance(value, list) else value}"
             for name, value in fields.items()
         ]
-        lines += ["", note.text, *(["", "Earlier values:", _table(memory, history)] if history else [])]
+        lines += ["", note.text, *(["", "Earlier values:", _table(here, history)] if history else [])]
         options.show(note.public() | {"history": [old.public() for old in history]}, "\n".join(lines))
 
 
@@ -150,8 +144,8 @@ def add(
         time=_time(time),
         pinned=pinned,
     )
-    with options.open() as memory:
-        _show_one(memory, options, notes.add(memory, options.space, draft))
+    with options.here() as here:
+        _show_one(here, options, here.notes.add(draft))
 
 
 @with_options
@@ -169,7 +163,6 @@ def edit(
     confirmed: Annotated[bool | None, typer.Option("--confirm/--unconfirm", help="Vouch for it.")] = None,
 ) -> None:
     """Change a note. The words that are taken out are scrubbed."""
-    from memthru.memory import notes
 
     words = {"text": text_flag if text is None else text, "subject": subject, "key": key, "value": value}
     fields: dict[str, Any] = {
@@ -181,8 +174,8 @@ def edit(
     }
     if all(given is None for given in fields.values()):
         raise BadRequest("nothing to change; give the new text, or see memthru notes edit --help")
-    with options.open() as memory:
-        _show_one(memory, options, notes.edit(memory, options.space, note_id, **fields))
+    with options.here() as here:
+        _show_one(here, options, here.notes.edit(note_id, **fields))
 
 
 @with_options
@@ -198,10 +191,9 @@ def unpin(options: Options, note_id: Id) -> None:
 
 
 def _set_pin(options: Options, note_id: str, pinned: bool) -> None:
-    from memthru.memory import notes
 
-    with options.open() as memory:
-        _show_one(memory, options, notes.pin(memory, options.space, note_id, pinned))
+    with options.here() as here:
+        _show_one(here, options, here.notes.pin(note_id, pinned))
 
 
 def _time(given: str | None) -> datetime | None:
@@ -213,13 +205,13 @@ def _time(given: str | None) -> datetime | None:
         raise BadRequest(f"--time {error}") from None
 
 
-def _table(memory: "Memory", notes: Sequence[Note]) -> str:
+def _table(here: "Handle", notes: Sequence[Note]) -> str:
     from memthru.recall.block import local_day
 
     rows = [
         (
             note.id,
-            local_day(note.time, memory.settings.zone),
+            local_day(note.time, here.zone),
             note.kind,
             note.source,
             "pin" if note.pinned else "",
@@ -230,14 +222,14 @@ def _table(memory: "Memory", notes: Sequence[Note]) -> str:
     return table(("ID", "DATE", "KIND", "SOURCE", "PIN", "TEXT"), rows)
 
 
-def _show_one(memory: "Memory", options: Options, note: Note) -> None:
-    options.show(note.public(), _table(memory, [note]))
+def _show_one(here: "Handle", options: Options, note: Note) -> None:
+    options.show(note.public(), _table(here, [note]))
 
 
-def _show_nothing(memory: "Memory", options: Options, data: Mapping[str, object]) -> None:
-    from memthru.memory import keys, notes
+def _show_nothing(here: "Handle", options: Options, data: Mapping[str, object]) -> None:
+    from memthru.memory import keys
 
-    others = notes.elsewhere(memory, keys.OWNER, options.space)
+    others = here.elsewhere(keys.OWNER)
     lines = [f"No notes found in {options.space}." + (" These spaces have notes:" if others else "")]
     lines += [f"  {space}  ({_flags(space)})" for space in others]
     options.show({**data, "spaces": list(map(asdict, others))}, "\n".join(lines))

@@ -1,6 +1,5 @@
 """`memthru migrate`, `backup`, `restore`, `move` and `download`: commands about a whole installation."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -18,16 +17,9 @@ def register(app: typer.Typer) -> None:
 
 def migrate(options: Options) -> None:
     """Bring the database to this version's schema. Starting memthru does this too."""
-    from memthru.memory.folder import make_private
-    from memthru.store import migrations
-    from memthru.store.database import Database
+    from memthru.memory import backups
 
-    settings = options.settings()
-    url = settings.database_url.get_secret_value() if settings.database_url else None
-    if not url:
-        make_private(settings.data)
-    with closing(Database(settings.data, url)) as db:
-        before, after = migrations.migrate(db)
+    before, after = backups.upgrade(options.settings())
     done = f"Migrated from schema {before} to {after}." if before else f"Made the tables of schema {after}."
     options.show({"from": before, "to": after}, f"Already at schema {after}." if before == after else done)
 
@@ -95,8 +87,7 @@ def download(options: Options) -> None:
     with TemporaryDirectory() as scratch:
         apart = settings.model_copy(update={"data": Path(scratch), "database_url": None})
         with open_memory(apart) as memory:
-            memory.recall.load_embedder()
-            state, problem = memory.recall.embedder_state, memory.recall.embedder_problem
+            problem, state = memory.health.load_embedder(), memory.health.embedder
     if problem:
         raise BadSetting(f"{problem}; check MEMTHRU_EMBEDDER and the network")
     options.show({"embedder": settings.embedder, "state": state}, f"Embedder {settings.embedder}: {state}.")

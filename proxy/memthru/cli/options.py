@@ -14,7 +14,7 @@ from memthru.cli.output import say, say_json
 from memthru.notes import DEFAULT, Space
 
 if TYPE_CHECKING:
-    from memthru.memory import Memory
+    from memthru.memory import Handle, Memory
     from memthru.settings import Settings
 
 Data = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The data folder.")]
@@ -72,6 +72,12 @@ class Options:
 
         with open_memory(settings) as memory:
             yield memory
+
+    @contextmanager
+    def here(self) -> Iterator["Handle"]:
+        """The handle on the space that the flags name."""
+        with self.open() as memory:
+            yield memory.space(self.space)
 
     def show(self, data: object, text: str) -> None:
         if self.json:

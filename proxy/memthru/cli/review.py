@@ -37,23 +37,19 @@ def review(
     decided: Annotated[bool, typer.Option("--decided", help="List those that were answered last.")] = False,
 ) -> None:
     """List held forgets and suggestions, approve or reject one, or undo an approved suggestion."""
-    from memthru.memory import reviews
 
     if (action is Action.list) != (review_id is None):
         raise BadRequest(
             "approve, reject and undo take a review's id, and list takes none; run memthru review"
         )
-    with options.open() as memory:
+    with options.here() as here:
         if review_id is None:
-            entries = reviews.listed(memory, options.space, decided)
+            entries = here.reviews.listed(decided)
             options.show(
                 {"reviews": [entry.public() for entry in entries]}, _list_text(entries, options, decided)
             )
             return
-        answer = {Action.approve: reviews.approve, Action.reject: reviews.reject, Action.undo: reviews.undo}[
-            action
-        ]
-        entry = answer(memory, options.space, review_id)
+        entry = getattr(here.reviews, action)(review_id)
     text = f"{entry.review.state.capitalize()}: {entry.title}"
     receipt = f"\n{receipt_text(entry.receipt, f'the space {options.space}')}" if entry.receipt else ""
     options.show(entry.public(), text + receipt)

@@ -47,12 +47,12 @@ def serve(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with _uncollected():
         settings = Options(data=data, config=config).settings(**flags)
-        from memthru.memory import keys, open_memory, process
+        from memthru.memory import open_memory, process
         from memthru.web.server import Server, only_server
 
     process.tune()
     with only_server(settings), open_memory(settings, serving=True) as memory:
-        first_key = keys.first_key(memory) if settings.make_key else None
+        first_key = memory.keys.first_key() if settings.make_key else None
         server = Server(memory)
         server.run_until_stopped(on_ready=lambda: _announce(memory, server.url, first_key))
 

@@ -20,8 +20,8 @@ def why(
 
     Without TRACE it is the latest reply in any space, or in those that the flags name.
     """
-    from memthru.memory.explain import as_text, explain_among
+    from memthru.memory.replies import as_text
 
     with options.open() as memory:
-        explanation = explain_among(memory, options.covers, trace)
+        explanation = memory.space(memory.spaces.of_reply(options.covers, trace)).replies.explain(trace)
     options.show(explanation.public(), as_text(explanation))

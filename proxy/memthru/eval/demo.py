@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from memthru.eval.throwaway import Throwaway, checked
-from memthru.memory import forgetting
 from memthru.notes import now
 from memthru.upstream.echo import HEADING
 
@@ -62,6 +61,6 @@ def _turn(proxy: Throwaway, kind: str, words: str, mode: str) -> Step:
 
 
 def _audit(proxy: Throwaway) -> Step:
-    audit = forgetting.audit(proxy.memory, None, _PHONE)
+    audit = proxy.memory.storage.audit(_PHONE)
     places = sorted({place.where.removeprefix(f"{proxy.memory.settings.data}/") for place in audit.places})
     return {"kind": "audit", "value": _PHONE, "copies": audit.copies, "places": places}

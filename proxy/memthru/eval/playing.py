@@ -9,7 +9,6 @@ from memthru.eval.scenario import Question, Scenario
 from memthru.eval.scoring import Asked, Score
 from memthru.eval.stage import Stage
 from memthru.eval.throwaway import Throwaway, checked, throwaway
-from memthru.memory import forgetting
 from memthru.policy import Policies, Policy
 from memthru.protocols.json import field, objects
 from memthru.protocols.messages import count_tokens, text_of, without_thinking
@@ -57,7 +56,7 @@ def play(
             asked.append(_ask(proxy, stage, scenario, question, model is not None))
             step()
         values = {question.forgotten for question in scenario.questions if question.forgotten}
-        copies = [forgetting.audit(proxy.memory, proxy.space, value).copies for value in values]
+        copies = [proxy.memory.space(proxy.space).forgets.audit(value).copies for value in values]
         status = proxy.status()
     warnings = [warning.replace(url, "under evaluation") for warning in status["warnings"]]
     left = sum(copies) if copies else None

@@ -46,7 +46,7 @@ class Throwaway:
     def wait_for_embedder(self) -> str:
         """Its state once it has loaded, or has failed to."""
         waited = 0
-        while (state := self.memory.recall.embedder_state) == "loading":
+        while (state := self.memory.health.embedder) == "loading":
             time.sleep(0.05)
             if (waited := waited + 1) % 200 == 0:
                 log.warning("waiting for the embedder, which is downloaded on first use")

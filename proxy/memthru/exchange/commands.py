@@ -9,7 +9,7 @@ from memthru.ask.commands import Command
 from memthru.errors import BadRequest
 from memthru.exchange.trimming import Situation
 from memthru.forget.requests import request_for
-from memthru.memory import Memory, explain, notes
+from memthru.memory import Memory, notes, replies
 from memthru.notes import Note
 from memthru.recall.block import local_day
 from memthru.save.followups import queue_followups
@@ -38,12 +38,12 @@ async def answer(memory: Memory, now: Situation, command: Command) -> str:
 
 def _memory(memory: Memory, now: Situation, _: str) -> str:
     def listed(kind: str) -> list[Note]:
-        return notes.page(memory, now.state.space, kind=kind, pinned=False, limit=_LISTED + 1).notes
+        return memory.space(now.state.space).notes.page(kind=kind, pinned=False, limit=_LISTED + 1).notes
 
     groups = {"Pinned": now.pins, "Facts": listed("fact"), "Written down": listed("journal")}
-    groups["You said lately"] = notes.page(
-        memory, now.state.space, kind="message", source="said", limit=5
-    ).notes
+    groups["You said lately"] = (
+        memory.space(now.state.space).notes.page(kind="message", source="said", limit=5).notes
+    )
     sections = [_section(title, found, now) for title, found in groups.items() if found]
     return "\n\n".join(sections) or "Nothing is remembered yet. Just chat, or use /remember or /pin."
 
@@ -62,7 +62,7 @@ def _why(memory: Memory, now: Situation, _: str) -> str:
     last = now.place.stored[-1] if now.place.stored else now.place.chained
     for trace_id in (last.record.get("trace") if last and last.record else None, None):
         with suppress(BadRequest):
-            return explain.as_text(explain.explain(memory, now.state.space, trace_id))
+            return replies.as_text(memory.space(now.state.space).replies.explain(trace_id))
     return "There is no reply to explain yet."
 
 
@@ -71,12 +71,12 @@ def _remember(memory: Memory, now: Situation, text: str, pinned: bool = False) -
         return "Nothing was saved, because this chat does not store anything."
     space = now.state.space
     # A regenerate sends the command again.
-    recent = notes.page(memory, space, kind="journal", source="written", limit=_LISTED).notes
+    recent = memory.space(space).notes.page(kind="journal", source="written", limit=_LISTED).notes
     note = next((note for note in recent if note.text == text), None)
     if note is None:
-        note = notes.add(memory, space, notes.Draft(text=text, pinned=pinned, time=now.visit.time))
+        note = memory.space(space).notes.add(notes.Draft(text=text, pinned=pinned, time=now.visit.time))
     elif pinned:
-        notes.pin(memory, space, note.id)
+        memory.space(space).notes.pin(note.id)
     return f"{'Pinned' if pinned else 'Remembered'}: {note.text}"
 
 

@@ -1,5 +1,6 @@
-"""What every entrance can do with a memory, and the assembly of its parts."""
+"""An installation's memory. `open_memory` opens it, and `memory.space(...)` is the handle on one space."""
 
+from memthru.memory.handle import Handle
 from memthru.memory.parts import Memory, open_memory
 
-__all__ = ["Memory", "open_memory"]
+__all__ = ["Handle", "Memory", "open_memory"]

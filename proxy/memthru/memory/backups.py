@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pydantic import SecretStr
 
 from memthru.errors import BadRequest, BadSetting
-from memthru.memory.folder import SECRET_FILE, fingerprints_for
+from memthru.memory.folder import SECRET_FILE, fingerprints_for, make_private
 from memthru.settings import Settings
 from memthru.store import backup, move
 from memthru.store.database import SQLITE_FILE, Database
@@ -77,6 +77,15 @@ def move_to_postgres(settings: Settings, report: Callable[[int, int], None]) -> 
         except BadSetting:
             raise BadSetting("that database was started with another secret; move into a new one") from None
         return move.copy_store(source, target, report)
+
+
+def upgrade(settings: Settings) -> tuple[str | None, str]:
+    """Migrate the store without opening it. Returns its schema before and after."""
+    url = settings.database_url.get_secret_value() if settings.database_url else None
+    if not url:
+        make_private(settings.data)
+    with closing(Database(settings.data, url)) as db:
+        return migrate(db)
 
 
 def require_store(folder: Path) -> None:

@@ -1,11 +1,13 @@
 """Files in and out of a space."""
 
 import asyncio
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from memthru.errors import BadRequest
 from memthru.files import exporting, markdown
@@ -15,136 +17,158 @@ from memthru.files.intake import Intake, Progress
 from memthru.files.reading import Choices, Report
 from memthru.files.sources import File
 from memthru.files.times import DateOrder
-from memthru.jobs.worker import Live
-from memthru.memory.parts import Memory
+from memthru.fingerprints import Fingerprints
+from memthru.forget.guard import Guards
+from memthru.jobs.worker import Live, Worker
+from memthru.memory.choices import PolicyOf
 from memthru.notes import Space
 from memthru.policy import Policy
 from memthru.policy.model import ForgetPolicy
 from memthru.save.followups import queue_followups
-from memthru.save.models import Borrowed
+from memthru.save.models import Borrowed, Models
+from memthru.settings import Settings
 from memthru.store import jobs, notes
-from memthru.store.database import batches
+from memthru.store.database import Database, batches
 from memthru.store.facts import EXTRACT
 from memthru.tokens import count
 
 ExportFormat = Literal["jsonl", "markdown"]
 
 
-def import_files(
-    memory: Memory,
-    space: Space,
-    brought: Sequence[Path | File],
-    *,
-    dry_run: bool = False,
-    extract: bool = False,
-    dates: DateOrder | None = None,
-    encoding: str | None = None,
-    from_user: str | None = None,
-    progress: Progress = lambda _done, _total: None,
-) -> Report:
-    """Import all of it or none of it. `formats.sources.from_stream` makes a `File` of an upload."""
-    settings, policy = memory.settings, memory.policy_of(space)
-    borrowed = memory.models.configured() if extract else None
-    choices = Choices(
-        space,
-        settings.zone,
-        dates,
-        encoding,
-        from_user,
-        settings.max_import_bytes,
-        settings.max_record_bytes,
-        settings.max_id_length,
-        settings.max_note_bytes,
-    )
-    report, pace = Report(dry_run=dry_run), _Pace(memory.worker.live)
-    said: list[str] = []
+@dataclass(frozen=True)
+class Files:
+    _space: Space
+    _db: Database
+    _settings: Settings
+    _fingerprints: Fingerprints
+    _policy_of: PolicyOf
+    _guards: Guards
+    _models: Models
+    _worker: Worker
 
-    def advance(done: float, total: float | None) -> None:
-        pace.pause()
-        progress(done, total)
+    @property
+    def can_extract(self) -> bool:
+        """Whether a model is set that an import could ask for facts."""
+        with suppress(BadRequest):
+            return bool(self._models.configured())
+        return False
 
-    with ExitStack() as stack:
-        incoming = Intake(brought, choices, report, stack, advance).notes(memory.fingerprints)
-        job = Import(memory.db, memory.guards, space, policy, report, pace.pause)
-        if dry_run:
-            job.preview(incoming)
-            return report
+    def scratch(self) -> IO[bytes]:
+        """A file to hold an upload. It has no name from the start, so not even a crash leaves it behind."""
+        return tempfile.SpooledTemporaryFile(2**20, dir=str(self._settings.data))
+
+    def import_(
+        self,
+        brought: Sequence[Path | File],
+        *,
+        dry_run: bool = False,
+        extract: bool = False,
+        dates: DateOrder | None = None,
+        encoding: str | None = None,
+        from_user: str | None = None,
+        progress: Progress = lambda _done, _total: None,
+    ) -> Report:
+        """Import all of it or none of it. `files.sources.from_stream` makes a `File` of an upload."""
+        settings, policy = self._settings, self._policy_of(self._space)
+        borrowed = self._models.configured() if extract else None
+        choices = Choices(
+            self._space,
+            settings.zone,
+            dates,
+            encoding,
+            from_user,
+            settings.max_import_bytes,
+            settings.max_record_bytes,
+            settings.max_id_length,
+            settings.max_note_bytes,
+        )
+        report, pace = Report(dry_run=dry_run), _Pace(self._worker.live)
+        said: list[str] = []
+
+        def advance(done: float, total: float | None) -> None:
+            pace.pause()
+            progress(done, total)
+
+        with ExitStack() as stack:
+            incoming = Intake(brought, choices, report, stack, advance).notes(self._fingerprints)
+            job = Import(self._db, self._guards, self._space, policy, report, pace.pause)
+            if dry_run:
+                job.preview(incoming)
+                return report
+            if borrowed:
+                job.on_said = said.append
+            job.store(incoming)
         if borrowed:
-            job.on_said = said.append
-        job.store(incoming)
-    if borrowed:
-        _queue_extraction(memory, space, policy, borrowed, said)
-    _check_pins(memory, space, policy, report)
-    memory.worker.wake()
-    return report
+            self._queue_extraction(policy, borrowed, said)
+        self._check_pins(policy, report)
+        self._worker.wake()
+        return report
 
+    async def extract_now(self, report: Report, progress: Progress) -> None:
+        """Work off the extraction that an import queued, for a command that may have no server beside it."""
 
-async def extract_now(memory: Memory, space: Space, report: Report, progress: Progress) -> None:
-    """Work off the extraction that an import queued, for a command that may have no server beside it."""
+        def unfinished() -> list[jobs.Job]:
+            with self._db.read() as conn:
+                return [
+                    job
+                    for job in jobs.listed(conn, self._space)
+                    if job.kind == EXTRACT and not job.credential
+                ]
 
-    def unfinished() -> list[jobs.Job]:
-        with memory.db.read() as conn:
-            return [job for job in jobs.listed(conn, space) if job.kind == EXTRACT and not job.credential]
-
-    total = len(await asyncio.to_thread(unfinished))
-    flush = asyncio.create_task(memory.worker.flush(space))
-    try:
+        total = len(await asyncio.to_thread(unfinished))
+        flush = asyncio.create_task(self._worker.flush(self._space))
         while not (await asyncio.wait([flush], timeout=0.5))[0]:
             progress(total - len(await asyncio.to_thread(unfinished)), total)
         flush.result()
-    finally:
-        await memory.upstreams.aclose()
-    if errors := [job.error for job in await asyncio.to_thread(unfinished) if job.error]:
-        report.warn(f"extraction failed in {len(errors)} conversations, and a server will retry: {errors[0]}")
+        if errors := [job.error for job in await asyncio.to_thread(unfinished) if job.error]:
+            report.warn(
+                f"extraction failed in {len(errors)} conversations, and a server will retry: {errors[0]}"
+            )
 
+    def export(self, format: ExportFormat = "jsonl") -> Iterator[bytes]:
+        """The file's bytes, in pieces. Markdown is a zip."""
+        if format == "markdown":
+            return exporting.as_zip(self._db, self._space, self._settings.zone)
+        return exporting.as_jsonl(self._db, self._space)
 
-def export(memory: Memory, space: Space, format: ExportFormat = "jsonl") -> Iterator[bytes]:
-    """The file's bytes, in pieces. Markdown is a zip."""
-    if format == "markdown":
-        return exporting.as_zip(memory.db, space, memory.settings.zone)
-    return exporting.as_jsonl(memory.db, space)
+    def export_to(self, format: ExportFormat, path: Path) -> None:
+        """Markdown becomes a folder, unless the path ends in .zip."""
+        if format == "jsonl" or path.suffix.lower() == ".zip":
+            if path.is_dir():
+                raise BadRequest(f"{path} is a folder; name a file")
+            if path.exists() and not path.is_file():
+                with path.open("wb") as pipe:
+                    pipe.writelines(self.export(format))
+            else:
+                write_privately(path, self.export(format))
+            return
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise BadRequest(f"{path} is in use; name a new folder, or keep one up to date with memthru sync")
+        for name, page in exporting.as_markdown(self._db, self._space, self._settings.zone):
+            write_privately(path / name, [markdown.written(page).encode()])
 
+    def _queue_extraction(self, policy: Policy, borrowed: Borrowed, said: Sequence[str]) -> None:
+        """Messages from an earlier import count too, unless they have given a fact already."""
+        # A request to forget, in an old chat with another assistant, was not made to memthru.
+        extracting = policy.facts.model_copy(update={"extract": True})
+        asked = policy.model_copy(update={"facts": extracting, "forget": ForgetPolicy(plain=False)})
+        for ids in batches(said, 200):
+            with self._db.write(self._space) as change:
+                made = [
+                    note for note in notes.derived_from(change.conn, self._space, ids) if note.kind == "fact"
+                ]
+                waiting = set(ids).difference(*(fact.derived_from for fact in made))
+                messages = list(notes.get(change.conn, self._space, waiting).values())
+                queue_followups(change, asked, borrowed, "", messages, fill=0)
 
-def export_to(memory: Memory, space: Space, format: ExportFormat, path: Path) -> None:
-    """Markdown becomes a folder, unless the path ends in .zip."""
-    if format == "jsonl" or path.suffix.lower() == ".zip":
-        if path.is_dir():
-            raise BadRequest(f"{path} is a folder; name a file")
-        if path.exists() and not path.is_file():
-            with path.open("wb") as pipe:
-                pipe.writelines(export(memory, space, format))
-        else:
-            write_privately(path, export(memory, space, format))
-        return
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise BadRequest(f"{path} is in use; name a new folder, or keep one up to date with memthru sync")
-    for name, page in exporting.as_markdown(memory.db, space, memory.settings.zone):
-        write_privately(path / name, [markdown.written(page).encode()])
-
-
-def _queue_extraction(
-    memory: Memory, space: Space, policy: Policy, borrowed: Borrowed, said: Sequence[str]
-) -> None:
-    """Messages from an earlier import count too, unless they have given a fact already."""
-    # A request to forget, in an old chat with another assistant, was not made to memthru.
-    extracting = policy.facts.model_copy(update={"extract": True})
-    asked = policy.model_copy(update={"facts": extracting, "forget": ForgetPolicy(plain=False)})
-    for ids in batches(said, 200):
-        with memory.db.write(space) as change:
-            made = [note for note in notes.derived_from(change.conn, space, ids) if note.kind == "fact"]
-            waiting = set(ids).difference(*(fact.derived_from for fact in made))
-            messages = list(notes.get(change.conn, space, waiting).values())
-            queue_followups(change, asked, borrowed, "", messages, fill=0)
-
-
-def _check_pins(memory: Memory, space: Space, policy: Policy, report: Report) -> None:
-    with memory.db.read() as conn:
-        tokens = sum(count(pin.text) for pin in notes.pins(conn, space))
-    if tokens > policy.pins.budget:
-        report.warn(
-            f"pins now take {tokens:,} tokens of every prompt, over the policy's {policy.pins.budget:,};"
-            " `memthru notes unpin` takes one out"
-        )
+    def _check_pins(self, policy: Policy, report: Report) -> None:
+        with self._db.read() as conn:
+            tokens = sum(count(pin.text) for pin in notes.pins(conn, self._space))
+        if tokens > policy.pins.budget:
+            report.warn(
+                f"pins now take {tokens:,} tokens of every prompt, over the policy's {policy.pins.budget:,};"
+                " `memthru notes unpin` takes one out"
+            )
 
 
 class _Pace:

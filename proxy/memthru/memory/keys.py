@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memthru.errors import BadRequest, NotFound
-from memthru.memory.parts import Memory
+from memthru.fingerprints import Fingerprints
 from memthru.notes import DEFAULT, Space, iso, storable
-from memthru.store import keys, spaces
+from memthru.settings import Settings
+from memthru.store import keys
+from memthru.store.database import Database
 from memthru.store.keys import Key
 
 PREFIX = "mtk_"
@@ -47,96 +49,85 @@ OWNER = Caller(None)
 """Whoever runs a command: they can read the database anyway."""
 
 
-def digest(memory: Memory, secret: str) -> str:
-    return memory.fingerprints.mark("key", secret)
+@dataclass(frozen=True)
+class Keys:
+    _db: Database
+    _settings: Settings
+    _fingerprints: Fingerprints
 
+    def digest(self, secret: str) -> str:
+        return self._fingerprints.mark("key", secret)
 
-def required(memory: Memory) -> bool:
-    """A revoked key counts, so that revoking the last one locks the door instead of removing it."""
-    if memory.settings.keys or memory.settings.admin_key:
-        return True
-    with memory.db.read() as conn:
-        return keys.exist(conn)
+    def required(self) -> bool:
+        """A revoked key counts, so that revoking the last one locks the door instead of removing it."""
+        if self._settings.keys or self._settings.admin_key:
+            return True
+        with self._db.read() as conn:
+            return keys.exist(conn)
 
+    def configured(self) -> dict[str, Caller]:
+        """The keys in the settings, by digest. They need no database."""
+        settings = self._settings
+        owners = [(None, None, settings.admin_key)] if settings.admin_key else []
+        callers = (
+            Caller(tenant, user, self.digest(secret.get_secret_value()), settings.rate_limit if tenant else 0)
+            for tenant, user, secret in (*owners, *settings.keys)
+        )
+        return {caller.digest: caller for caller in callers}
 
-def configured(memory: Memory) -> dict[str, Caller]:
-    """The keys in the settings, by digest. They need no database."""
-    settings = memory.settings
-    owners = [(None, None, settings.admin_key)] if settings.admin_key else []
-    callers = (
-        Caller(tenant, user, digest(memory, secret.get_secret_value()), settings.rate_limit if tenant else 0)
-        for tenant, user, secret in (*owners, *settings.keys)
-    )
-    return {caller.digest: caller for caller in callers}
+    def stored(self, key_digest: str) -> Caller | None:
+        with self._db.read() as conn:
+            key = keys.by_digest(conn, key_digest)
+        if key is None or key.revoked_at is not None:
+            return None
+        limit = self._settings.rate_limit if key.rate_limit is None else key.rate_limit
+        return Caller(key.tenant, key.user, key.digest, limit)
 
+    def create(
+        self, tenant: str, user: str | None, name: str | None = None, rate_limit: int | None = None
+    ) -> tuple[Key, str]:
+        """A new key, and its secret, which cannot be had again."""
+        secret = PREFIX + secrets.token_urlsafe(32)
+        name = name and storable(name)
+        key = Key(digest=self.digest(secret), tenant=tenant, user=user, name=name, rate_limit=rate_limit)
+        with self._db.transaction() as conn:
+            keys.add(conn, key)
+        time.sleep(LEASE)
+        return key, secret
 
-def stored(memory: Memory, key_digest: str) -> Caller | None:
-    with memory.db.read() as conn:
-        key = keys.by_digest(conn, key_digest)
-    if key is None or key.revoked_at is not None:
-        return None
-    limit = memory.settings.rate_limit if key.rate_limit is None else key.rate_limit
-    return Caller(key.tenant, key.user, key.digest, limit)
+    def first_key(self) -> str | None:
+        """Given no keys, make one for default/default. Gives its secret for as long as it is not revoked.
 
+        It is derived from the installation's secret, so it can be printed at each start and is stored hashed.
+        """
+        secret = PREFIX + self._fingerprints.mark("first key")
+        first = Key(digest=self.digest(secret), tenant=DEFAULT, user=DEFAULT, name="made at first start")
+        if not self.required():
+            with self._db.transaction() as conn:
+                keys.add(conn, first)
+        return secret if self.stored(first.digest) else None
 
-def create(
-    memory: Memory, tenant: str, user: str | None, name: str | None = None, rate_limit: int | None = None
-) -> tuple[Key, str]:
-    """A new key, and its secret, which cannot be had again."""
-    secret = PREFIX + secrets.token_urlsafe(32)
-    name = name and storable(name)
-    key = Key(digest=digest(memory, secret), tenant=tenant, user=user, name=name, rate_limit=rate_limit)
-    with memory.db.transaction() as conn:
-        keys.add(conn, key)
-    time.sleep(LEASE)
-    return key, secret
+    def listed(self) -> list[Key]:
+        with self._db.read() as conn:
+            return keys.listed(conn)
 
-
-def first_key(memory: Memory) -> str | None:
-    """Given no keys, make one for default/default. Gives its secret for as long as it is not revoked.
-
-    It is derived from the installation's secret, so it can be printed at each start and is stored hashed.
-    """
-    secret = PREFIX + memory.fingerprints.mark("first key")
-    first = Key(digest=digest(memory, secret), tenant=DEFAULT, user=DEFAULT, name="made at first start")
-    if not required(memory):
-        with memory.db.transaction() as conn:
-            keys.add(conn, first)
-    return secret if stored(memory, first.digest) else None
-
-
-def listed(memory: Memory) -> list[Key]:
-    with memory.db.read() as conn:
-        return keys.listed(conn)
-
-
-def revoke(memory: Memory, id_or_secret: str, delete: bool = False) -> Key:
-    secret_digest = digest(memory, id_or_secret)
-    if secret_digest in configured(memory):
-        raise BadRequest("that key is in MEMTHRU_KEYS or MEMTHRU_ADMIN_KEY; take it out there and restart")
-    with memory.db.transaction() as conn:
-        key = keys.get(conn, id_or_secret) or keys.by_digest(conn, secret_digest)
-        if key is None:
-            raise NotFound("no key has that id or secret; `memthru keys list` shows the ids")
-        key = replace(key, revoked_at=key.revoked_at or time.time())
-        (keys.remove if delete else keys.revoke)(conn, key)
-    time.sleep(LEASE)
-    return key
+    def revoke(self, id_or_secret: str, delete: bool = False) -> Key:
+        secret_digest = self.digest(id_or_secret)
+        if secret_digest in self.configured():
+            raise BadRequest(
+                "that key is in MEMTHRU_KEYS or MEMTHRU_ADMIN_KEY; take it out there and restart"
+            )
+        with self._db.transaction() as conn:
+            key = keys.get(conn, id_or_secret) or keys.by_digest(conn, secret_digest)
+            if key is None:
+                raise NotFound("no key has that id or secret; `memthru keys list` shows the ids")
+            key = replace(key, revoked_at=key.revoked_at or time.time())
+            (keys.remove if delete else keys.revoke)(conn, key)
+        time.sleep(LEASE)
+        return key
 
 
 def public(key: Key) -> dict[str, Any]:
     shown = {name: getattr(key, name) for name in ("id", "tenant", "user", "name", "rate_limit")}
     times = {"created": key.created_at, "revoked": key.revoked_at}
     return shown | {name: iso(datetime.fromtimestamp(at, UTC)) if at else None for name, at in times.items()}
-
-
-def tenant_of(memory: Memory, user: str) -> str:
-    """For the admin key, which has no tenant: the one that has this user."""
-    with memory.db.read() as conn:
-        tenants = sorted({state.space.tenant for state in spaces.listed(conn, user=user)})
-    if len(tenants) > 1:
-        raise BadRequest(
-            f"several tenants have this user ({', '.join(tenants[:10])}); name one in X-Memory-Tenant",
-            param="X-Memory-Tenant",
-        )
-    return tenants[0] if tenants else DEFAULT

@@ -3,24 +3,35 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from memthru.errors import BadRequest, NotFound
-from memthru.memory import drafts, nightly
+from memthru.forget.forgetter import Forgetter
+from memthru.forget.guard import Guards
+from memthru.jobs.worker import Worker
+from memthru.memory import drafts
+from memthru.memory.choices import PolicyOf
 from memthru.memory.drafts import Draft as Draft
-from memthru.memory.keys import Caller
-from memthru.memory.parts import Memory
-from memthru.notes import FORGOTTEN, Note, Space
+from memthru.memory.reviews import Reviews
+from memthru.notes import FORGOTTEN, Note, Space, by_time
 from memthru.save.admit import keep
 from memthru.save.facts import edit_fact, put_fact
-from memthru.store import facts, notes, spaces
+from memthru.save.nightly.duplicates import MERGED_INTO
+from memthru.save.nightly.pins import pin_tokens
+from memthru.settings import Settings
+from memthru.store import facts, notes, panel, spaces
 from memthru.store.containing import folded, holds
-from memthru.store.database import Change, Connection
+from memthru.store.database import Change, Connection, Database
 from memthru.store.reviews import Review
+from memthru.store.timeline import STATUS
 from memthru.text.times import in_utc
 
 _SCAN = 1000
 _MARKS = ("pinned", "confirmed", "importance", "emotion")
+
+
+_REACH = 4
+_MOST_SOURCES = 40
 
 
 @dataclass(frozen=True)
@@ -30,15 +41,170 @@ class Page:
     """The cursor of the following page, if there is one."""
 
 
-def add(memory: Memory, space: Space, draft: Draft) -> Note:
-    """A written note is always stored, even if its words were once forgotten."""
-    note = drafts.written(draft, memory.settings, memory.policy_of(space))
-    with memory.db.write(space) as change:
-        if missing := set(note.derived_from) - set(notes.get(change.conn, space, note.derived_from)):
-            raise BadRequest(f"this space has no note {min(missing)[:80]!r}", param="derived_from")
-        note = _put_fact(change, note) if note.key else keep(change, [note])[0]
-    memory.worker.wake()
-    return note
+@dataclass(frozen=True)
+class Origins:
+    chat: list[Note]
+    """For a message, itself among its neighbours."""
+    sources: list[Note]
+    repeats: list[Note]
+    """Other times that the same was said or written."""
+    made: list[Note]
+
+
+class Pins(NamedTuple):
+    tokens: list[tuple[Note, int]]
+    """Each pin with what it takes of the budget."""
+    budget: int
+
+    @property
+    def used(self) -> int:
+        return sum(tokens for _, tokens in self.tokens)
+
+
+@dataclass(frozen=True)
+class Notes:
+    _space: Space
+    _db: Database
+    _settings: Settings
+    _policy_of: PolicyOf
+    _guards: Guards
+    _forgetter: Forgetter
+    _worker: Worker
+    _reviews: Reviews
+
+    def add(self, draft: Draft) -> Note:
+        """A written note is always stored, even if its words were once forgotten."""
+        note = drafts.written(draft, self._settings, self._policy_of(self._space))
+        with self._db.write(self._space) as change:
+            if missing := set(note.derived_from) - set(
+                notes.get(change.conn, self._space, note.derived_from)
+            ):
+                raise BadRequest(f"this space has no note {min(missing)[:80]!r}", param="derived_from")
+            note = _put_fact(change, note) if note.key else keep(change, [note])[0]
+        self._worker.wake()
+        return note
+
+    def add_for_agent(self, draft: Draft) -> tuple[Note, Review | None]:
+        """A model's tool call is no person: it brings back nothing forgotten, and its pin waits for review."""
+        policy = self._policy_of(self._space)
+        note = drafts.written(replace(draft, pinned=False), self._settings, policy)
+        with self._db.write(self._space) as change:
+            guard = self._guards.of(spaces.state_of(change), change.conn)
+            words = {name: getattr(note, name) for name in ("text", "subject", "key", "value")}
+            scrubbed: dict[str, Any] = {name: guard.scrub(text) for name, text in words.items() if text}
+            note = replace(note, **scrubbed)
+            if note.key and FORGOTTEN in f"{note.subject} {note.key} {note.value}":
+                raise BadRequest("the user asked for this to be forgotten, so it was not written")
+            note = put_fact(change, note) if note.key else keep(change, [note])[0]
+        self._worker.wake()
+        return note, self._reviews.suggest_pin(note) if draft.pinned else None
+
+    def get(self, note_id: str) -> Note:
+        with self._db.read() as conn:
+            return _visible(conn, self._space, note_id)
+
+    def history(self, note: Note) -> list[Note]:
+        """A fact's earlier values, newest first."""
+        if not note.key:
+            return []
+        with self._db.read() as conn:
+            return facts.history(conn, self._space, note)
+
+    def edit(self, note_id: str, *, reclaim: bool = True, **fields: Any) -> Note:
+        """Change some of a `Draft`'s fields; None leaves one as it is. The old words are scrubbed.
+
+        Whoever edits many notes passes `reclaim=False`, and calls `Forgetter.finish` once.
+        """
+        fields = {name: value for name, value in fields.items() if value is not None}
+        marks = {name: fields.pop(name) for name in _MARKS if name in fields}
+        policy = self._policy_of(self._space)
+        with self._db.write(self._space) as change:
+            note = old = _visible(change.conn, self._space, note_id)
+            if changes := drafts.revised(old, fields, self._settings, policy):
+                new = replace(old, **changes)
+                note = edit_fact(change, old, new) if old.key else notes.update(change, old, **changes)
+                self._forgetter.edited(change, old, note)
+            note = notes.update(change, note, **marks)
+            # What a person does shows in the very next prompt, whatever was cached or carried.
+            change.rewrote |= note != old
+        if changes and reclaim:
+            self._forgetter.finish()
+        self._worker.wake()
+        return note
+
+    def pin(self, note_id: str, pinned: bool = True) -> Note:
+        return self.edit(note_id, pinned=pinned)
+
+    def confirm(self, note_id: str, confirmed: bool = True) -> Note:
+        return self.edit(note_id, confirmed=confirmed)
+
+    def mark(self, note_id: str, helpful: bool) -> Note:
+        """Say that a note helped a reply, or was wrong for it. Ranking takes both into account."""
+        with self._db.write(self._space) as change:
+            note = _visible(change.conn, self._space, note_id)
+            return notes.update(change, note, helpful=note.helpful + (1 if helpful else -1))
+
+    def page(
+        self,
+        *,
+        kind: str | None = None,
+        source: str | None = None,
+        pinned: bool | None = None,
+        q: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> Page:
+        """Current notes, newest first. With `q`, those that hold each of its words, in any case."""
+        since, until = (time and in_utc(time, self._settings.zone) for time in (since, until))
+        words, before = folded(q or "").split(), _place(cursor) if cursor else None
+        size = max(_SCAN, limit + 1) if words else limit + 1
+        found: list[Note] = []
+        with self._db.read() as conn:
+            while len(found) <= limit:
+                batch = notes.page(
+                    conn,
+                    self._space,
+                    kind=kind,
+                    source=source,
+                    pinned=pinned,
+                    since=since,
+                    until=until,
+                    before=before,
+                    limit=size,
+                    containing=words[:8],
+                    # A pin is in every prompt even after it was replaced, so it must be possible to find it.
+                    past=pinned is True,
+                )
+                found += [note for note in batch if holds(note, words)]
+                if len(batch) < size:
+                    break
+                before = (batch[-1].time.timestamp(), batch[-1].seq)
+        last = found[limit - 1] if len(found) > limit else None
+        return Page(found[:limit], f"{last.time.timestamp():.6f}_{last.seq}" if last else None)
+
+    def origins(self, note: Note) -> Origins:
+        with self._db.read() as conn:
+            chat = panel.around(conn, self._space, note, _REACH) if note.kind == "message" else []
+            derived = notes.derived_from(conn, self._space, [note.id])
+            repeats = [other for other in derived if other.options.get(MERGED_INTO) == note.id]
+            repeats += [
+                other for other in facts.sayings(conn, self._space, note)[1:] if not other.options.get(STATUS)
+            ]
+            repeats = by_time([other for other in repeats if other.hidden == "merged"])[-_MOST_SOURCES:]
+            ids = dict.fromkeys(
+                id_ for each in (note, *repeats) for id_ in each.derived_from if id_ != note.id
+            )
+            sources = notes.get(conn, self._space, list(ids)[:_MOST_SOURCES]).values()
+        made = [other for other in derived if not other.hidden][:_MOST_SOURCES]
+        shown = [source for source in sources if source.hidden in (None, "merged")]
+        return Origins(chat, by_time(shown), repeats, by_time(made))
+
+    def pins(self) -> Pins:
+        with self._db.read() as conn:
+            pinned = notes.pins(conn, self._space)
+        return Pins([(pin, pin_tokens(pin)) for pin in pinned], self._policy_of(self._space).pins.budget)
 
 
 def _put_fact(change: Change, fact: Note) -> Note:
@@ -50,122 +216,6 @@ def _put_fact(change: Change, fact: Note) -> Note:
     for old in replaced:
         notes.update(change, old, pinned=False)
     return notes.update(change, kept, pinned=True) if fact.pinned or replaced else kept
-
-
-def add_for_agent(memory: Memory, space: Space, draft: Draft) -> tuple[Note, Review | None]:
-    """A model's tool call is no person: it brings back nothing forgotten, and its pin waits for review."""
-    policy = memory.policy_of(space)
-    note = drafts.written(replace(draft, pinned=False), memory.settings, policy)
-    with memory.db.write(space) as change:
-        guard = memory.guards.of(spaces.state_of(change), change.conn)
-        words = {name: getattr(note, name) for name in ("text", "subject", "key", "value")}
-        scrubbed: dict[str, Any] = {name: guard.scrub(text) for name, text in words.items() if text}
-        note = replace(note, **scrubbed)
-        if note.key and FORGOTTEN in f"{note.subject} {note.key} {note.value}":
-            raise BadRequest("the user asked for this to be forgotten, so it was not written")
-        note = put_fact(change, note) if note.key else keep(change, [note])[0]
-    memory.worker.wake()
-    return note, nightly.suggest_pin(memory, space, note) if draft.pinned else None
-
-
-def get(memory: Memory, space: Space, note_id: str) -> Note:
-    with memory.db.read() as conn:
-        return _visible(conn, space, note_id)
-
-
-def history(memory: Memory, space: Space, note: Note) -> list[Note]:
-    """A fact's earlier values, newest first."""
-    if not note.key:
-        return []
-    with memory.db.read() as conn:
-        return facts.history(conn, space, note)
-
-
-def edit(memory: Memory, space: Space, note_id: str, *, reclaim: bool = True, **fields: Any) -> Note:
-    """Change some of a `Draft`'s fields; None leaves one as it is. The old words are scrubbed.
-
-    Whoever edits many notes passes `reclaim=False`, and calls `memory.forgetter.finish()` once.
-    """
-    fields = {name: value for name, value in fields.items() if value is not None}
-    marks = {name: fields.pop(name) for name in _MARKS if name in fields}
-    policy = memory.policy_of(space)
-    with memory.db.write(space) as change:
-        note = old = _visible(change.conn, space, note_id)
-        if changes := drafts.revised(old, fields, memory.settings, policy):
-            new = replace(old, **changes)
-            note = edit_fact(change, old, new) if old.key else notes.update(change, old, **changes)
-            memory.forgetter.edited(change, old, note)
-        note = notes.update(change, note, **marks)
-        # What a person does shows in the very next prompt, whatever was cached or carried.
-        change.rewrote |= note != old
-    if changes and reclaim:
-        memory.forgetter.finish()
-    memory.worker.wake()
-    return note
-
-
-def pin(memory: Memory, space: Space, note_id: str, pinned: bool = True) -> Note:
-    return edit(memory, space, note_id, pinned=pinned)
-
-
-def confirm(memory: Memory, space: Space, note_id: str, confirmed: bool = True) -> Note:
-    return edit(memory, space, note_id, confirmed=confirmed)
-
-
-def mark(memory: Memory, space: Space, note_id: str, helpful: bool) -> Note:
-    """Say that a note helped a reply, or was wrong for it. Ranking takes both into account."""
-    with memory.db.write(space) as change:
-        note = _visible(change.conn, space, note_id)
-        return notes.update(change, note, helpful=note.helpful + (1 if helpful else -1))
-
-
-def page(
-    memory: Memory,
-    space: Space,
-    *,
-    kind: str | None = None,
-    source: str | None = None,
-    pinned: bool | None = None,
-    q: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    limit: int = 100,
-    cursor: str | None = None,
-) -> Page:
-    """Current notes, newest first. With `q`, those that hold each of its words, in any case."""
-    since, until = (time and in_utc(time, memory.settings.zone) for time in (since, until))
-    words, before = folded(q or "").split(), _place(cursor) if cursor else None
-    size = max(_SCAN, limit + 1) if words else limit + 1
-    found: list[Note] = []
-    with memory.db.read() as conn:
-        while len(found) <= limit:
-            batch = notes.page(
-                conn,
-                space,
-                kind=kind,
-                source=source,
-                pinned=pinned,
-                since=since,
-                until=until,
-                before=before,
-                limit=size,
-                containing=words[:8],
-                # A pin is in every prompt even after it was replaced, so it must be possible to find it.
-                past=pinned is True,
-            )
-            found += [note for note in batch if holds(note, words)]
-            if len(batch) < size:
-                break
-            before = (batch[-1].time.timestamp(), batch[-1].seq)
-    last = found[limit - 1] if len(found) > limit else None
-    return Page(found[:limit], f"{last.time.timestamp():.6f}_{last.seq}" if last else None)
-
-
-def elsewhere(memory: Memory, caller: Caller, space: Space, limit: int = 20) -> list[Space]:
-    """The other spaces that have notes, of those that the caller may see: the answer to an empty list."""
-    with memory.db.read() as conn:
-        found = spaces.listed(conn, caller.tenant, caller.user, with_notes=True, limit=limit + 1)
-    return [state.space for state in found if state.space != space][:limit]
 
 
 def _visible(conn: Connection, space: Space, note_id: str) -> Note:

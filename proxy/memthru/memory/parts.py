@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
+from typing import TypeVar
 
 from memthru import tokens
 from memthru.errors import BadSetting, StoreError
@@ -18,6 +19,12 @@ from memthru.jobs.worker import Later, Worker
 from memthru.memory import nightly, process
 from memthru.memory.additions import Additions
 from memthru.memory.folder import fingerprints_for, make_private
+from memthru.memory.forgets import Storage
+from memthru.memory.handle import Handle
+from memthru.memory.health import Health
+from memthru.memory.keys import Keys
+from memthru.memory.sessions import Sessions
+from memthru.memory.spaces import Spaces
 from memthru.notes import Space
 from memthru.observe.metrics import Metrics
 from memthru.observe.spans import Spans
@@ -34,6 +41,8 @@ from memthru.store.database import Database
 from memthru.store.jobs import Job
 from memthru.store.migrations import migrate
 from memthru.upstream import Upstreams
+
+T = TypeVar("T")
 
 
 class Memory:
@@ -53,6 +62,15 @@ class Memory:
         self.folders = Folders(db, settings, fingerprints, self.guards)
         self.metrics, self.spans = Metrics(), Spans()
 
+        # What entrances use, beside `settings` and `space`.
+        self.keys = Keys(db, settings, fingerprints)
+        self.sessions = Sessions(db, fingerprints, self.keys)
+        self.spaces = Spaces(db, settings)
+        self.storage = Storage(db, settings, fingerprints, self.forgetter)
+        self.health = Health(
+            db, self.policy_of, self.keys, self.recall, self.saves, self.models, self.upstreams, self.metrics
+        )
+
         self.forgetter.on_erase(self.additions.drop)
         self.forgetter.on_erase(self.recorder.erased)
         self.forgetter.on_erase(self.folders.rewrite)
@@ -67,6 +85,20 @@ class Memory:
         self.worker.every(60, self._expire_traces)
         self.worker.every(10, process.give_back_memory)
         nightly.install(self)
+
+    def space(self, space: Space) -> Handle:
+        return Handle(self, space)
+
+    def complete(self, work: Awaitable[T]) -> T:
+        """For a command, which has no event loop: run an operation that calls a model, and hang up."""
+
+        async def closing() -> T:
+            try:
+                return await work
+            finally:
+                await self.upstreams.aclose()
+
+        return asyncio.run(closing())
 
     def policy_of(self, space: Space) -> Policy:
         with self.db.read() as conn:

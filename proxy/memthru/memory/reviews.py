@@ -1,18 +1,25 @@
 """The one list of what waits for a person: held forgets and the nightly pass's suggestions."""
 
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from memthru.errors import Conflict, NotFound
+from memthru.fingerprints import Fingerprints
 from memthru.forget.cutting import FORGET
+from memthru.forget.forgetter import Forgetter
 from memthru.forget.holding import REASONS
 from memthru.forget.receipts import Held, Receipt
-from memthru.memory import nightly
-from memthru.memory.parts import Memory
+from memthru.jobs.worker import Worker
 from memthru.notes import Note, Space, iso
-from memthru.store import notes, reviews
+from memthru.save.nightly import deciding, describing
+from memthru.save.nightly.describing import Description
+from memthru.save.nightly.suggestion import BY_TOOL, Suggestion, stands
+from memthru.store import notes, panel, reviews
+from memthru.store.database import Connection, Database
 from memthru.store.reviews import Review
+from memthru.store.reviews import State as State
 
 _EVIDENCE = 50
 _DECIDED = 50
@@ -30,8 +37,12 @@ class Entry:
     """Of a forget that was just approved."""
 
     @property
+    def is_forget(self) -> bool:
+        return self.review.kind == FORGET
+
+    @property
     def can_undo(self) -> bool:
-        return self.review.state == "approved" and self.review.kind != FORGET
+        return self.review.state == "approved" and not self.is_forget
 
     def public(self) -> dict[str, Any]:
         review = self.review
@@ -49,65 +60,103 @@ class Entry:
         }
 
 
-def listed(memory: Memory, space: Space, decided: bool = False) -> list[Entry]:
-    """Newest first: the open ones, or with `decided`, those that were answered last."""
-    with memory.db.read() as conn:
-        found = reviews.listed(conn, space, None if decided else "open")
-    if decided:
-        found = sorted((one for one in found if one.decided_at), key=lambda one: -(one.decided_at or 0))[
-            :_DECIDED
+@dataclass(frozen=True)
+class Reviews:
+    _space: Space
+    _db: Database
+    _fingerprints: Fingerprints
+    _forgetter: Forgetter
+    _worker: Worker
+
+    def listed(self, decided: bool = False) -> list[Entry]:
+        """Newest first: the open ones, or with `decided`, those that were answered last."""
+        with self._db.read() as conn:
+            found = reviews.listed(conn, self._space, None if decided else "open")
+        if decided:
+            found = sorted((one for one in found if one.decided_at), key=lambda one: -(one.decided_at or 0))[
+                :_DECIDED
+            ]
+        return [entry for review in found if (entry := self.describe(review))]
+
+    def describe(self, review: Review, receipt: Receipt | None = None) -> Entry | None:
+        """None for a suggestion whose evidence has gone."""
+        if review.kind != FORGET:
+            shown = self.suggestion(review)
+            return Entry(review, shown.title, shown.reason, shown.proposal, shown.evidence) if shown else None
+        with self._db.read() as conn:
+            hidden = notes.get(conn, self._space, review.note_ids[:_EVIDENCE]).values()
+        count = review.detail.get("count", len(review.note_ids))
+        title = f"Forget {count} note{'s' * (count != 1)}"
+        evidence = sorted(hidden, key=lambda note: (note.time, note.seq))
+        return Entry(review, title, REASONS[review.detail["reason"]], None, evidence, receipt)
+
+    def waiting(self) -> int:
+        with self._db.read() as conn:
+            return panel.open_reviews(conn, self._space)
+
+    def held(self, forget: Held) -> dict[str, Any]:
+        """A forget that was just held, as the API and `--json` give it. It may span the user's personas."""
+        shown = [
+            replace(self, _space=space)._entry(review).public() for space, review in forget.reviews.items()
         ]
-    return [entry for review in found if (entry := describe(memory, space, review))]
+        return {"review": shown[0], "reviews": shown}
 
+    def approve(self, review_id: str) -> Entry:
+        receipt = None
+        if self._get(review_id).kind == FORGET:
+            receipt = self._forgetter.approve(self._space, review_id)
+        else:
+            with self._db.write(self._space) as change:
+                deciding.approve(change, self._fingerprints, self._get(review_id, change.conn))
+        self._worker.wake()
+        return self._entry(self._get(review_id), receipt)
 
-def describe(memory: Memory, space: Space, review: Review, receipt: Receipt | None = None) -> Entry | None:
-    """None for a suggestion whose evidence has gone."""
-    if review.kind != FORGET:
-        shown = nightly.describe(memory, space, review)
-        return Entry(review, shown.title, shown.reason, shown.proposal, shown.evidence) if shown else None
-    with memory.db.read() as conn:
-        hidden = notes.get(conn, space, review.note_ids[:_EVIDENCE]).values()
-    count = review.detail.get("count", len(review.note_ids))
-    title = f"Forget {count} note{'s' * (count != 1)}"
-    evidence = sorted(hidden, key=lambda note: (note.time, note.seq))
-    return Entry(review, title, REASONS[review.detail["reason"]], None, evidence, receipt)
+    def reject(self, review_id: str) -> Entry:
+        if self._get(review_id).kind == FORGET:
+            return self._entry(self._forgetter.reject(self._space, review_id))
+        with self._db.write(self._space) as change:
+            review = deciding.reject(change, self._get(review_id, change.conn))
+        return self._entry(review)
 
+    def undo(self, review_id: str) -> Entry:
+        if self._get(review_id).kind == FORGET:
+            raise Conflict("a forget cannot be undone; one that is still held can be rejected")
+        with self._db.write(self._space) as change:
+            review = deciding.undo(change, self._fingerprints, self._get(review_id, change.conn))
+        return self._entry(review)
 
-def held(memory: Memory, forget: Held) -> dict[str, Any]:
-    """A forget that was just held, as the API and `--json` give it."""
-    shown = [_entry(memory, space, review).public() for space, review in forget.reviews.items()]
-    return {"review": shown[0], "reviews": shown}
+    def suggest_pin(self, note: Note) -> Review | None:
+        """Ask a person to pin a note for an agent. None if it is pinned, or a person has already decided."""
+        asked = Suggestion(kind="pin", reason=BY_TOOL, identity=(BY_TOOL, note.text), about=[note])
+        new = asked.review(self._fingerprints)
+        if note.pinned:
+            return None
+        with self._db.write(self._space) as change:
+            earlier = next(
+                (r for r in reviews.listed(change.conn, self._space, None) if r.mark == new.mark), None
+            )
+            if earlier is None:
+                return reviews.add(change, new)
+        return earlier if earlier.state == "open" else None
 
+    def suggestion(self, review: Review) -> Description | None:
+        """None for an open suggestion whose notes have since been changed, held or erased."""
+        with self._db.read() as conn:
+            found = notes.get(conn, self._space, [*review.note_ids, review.detail.get("added", "")])
+        if review.state == "open" and not stands(self._fingerprints, review, found):
+            return None
+        return describing.describe(review, found)
 
-def approve(memory: Memory, space: Space, review_id: str) -> Entry:
-    if _get(memory, space, review_id).kind != FORGET:
-        return _entry(memory, space, nightly.approve(memory, space, review_id))
-    receipt = memory.forgetter.approve(space, review_id)
-    memory.worker.wake()
-    return _entry(memory, space, _get(memory, space, review_id), receipt)
+    def _get(self, review_id: str, within: Connection | None = None) -> Review:
+        with nullcontext(within) if within else self._db.read() as conn:
+            review = reviews.get(conn, self._space, review_id)
+        if review is None:
+            raise NotFound(
+                f"the space {self._space} has no review {review_id[:80]!r}; list its reviews for their ids"
+            )
+        return review
 
-
-def reject(memory: Memory, space: Space, review_id: str) -> Entry:
-    if _get(memory, space, review_id).kind != FORGET:
-        return _entry(memory, space, nightly.reject(memory, space, review_id))
-    return _entry(memory, space, memory.forgetter.reject(space, review_id))
-
-
-def undo(memory: Memory, space: Space, review_id: str) -> Entry:
-    if _get(memory, space, review_id).kind == FORGET:
-        raise Conflict("a forget cannot be undone; one that is still held can be rejected")
-    return _entry(memory, space, nightly.undo(memory, space, review_id))
-
-
-def _get(memory: Memory, space: Space, review_id: str) -> Review:
-    with memory.db.read() as conn:
-        review = reviews.get(conn, space, review_id)
-    if review is None:
-        raise NotFound(f"the space {space} has no review {review_id[:80]!r}; list its reviews for their ids")
-    return review
-
-
-def _entry(memory: Memory, space: Space, review: Review, receipt: Receipt | None = None) -> Entry:
-    entry = describe(memory, space, review, receipt)
-    assert entry is not None, "only an open suggestion can have no description"
-    return entry
+    def _entry(self, review: Review, receipt: Receipt | None = None) -> Entry:
+        entry = self.describe(review, receipt)
+        assert entry is not None, "only an open suggestion can have no description"
+        return entry

@@ -1,40 +1,106 @@
 """Searching a space as a chat turn would."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from time import monotonic
+from typing import NamedTuple
 
+from memthru.memory.replies import Reason, reasons
 from memthru.notes import Space, now
+from memthru.policy import Policies
 from memthru.policy.recall import RecallPolicy
-from memthru.recall.recaller import Query, Recalled
-from memthru.store import spaces
-
-if TYPE_CHECKING:
-    from memthru.memory.parts import Memory
+from memthru.recall.recaller import Query, Recalled, Recaller
+from memthru.settings import Settings
+from memthru.store import jobs, notes, spaces
+from memthru.store.database import Database
+from memthru.text.terms import terms
+from memthru.text.times import in_utc
+from memthru.text.words import words
 
 _PATIENCE = 30.0
 
 
-def search(
-    memory: "Memory",
-    space: Space,
-    query: str,
-    tokens: int | None = None,
-    time: datetime | None = None,
-    as_turn: bool = False,
-) -> Recalled:
-    """The notes that fit `query` within `tokens`, best first.
+class Found(NamedTuple):
+    reasons: list[Reason]
+    """Best first."""
+    degraded: str | None
+    """Why only keywords were searched, if so."""
+    near_misses: Sequence[Reason] = ()
 
-    A person who searches wants the loose fits too, and wants them ranked under any policy. `as_turn` gives
-    exactly what a new chat would get instead.
-    """
-    with memory.db.read() as conn:
-        state = spaces.state(conn, space)
-    policy = memory.policies.for_space(state.chosen)
-    if not as_turn:
-        ranked = (
-            policy.recall if policy.recall.select == "ranked" else RecallPolicy(depth=policy.recall.depth)
-        )
-        policy = policy.model_copy(update={"recall": ranked}).with_recall(recent_days=0)
-    budget = policy.recall.budget if tokens is None else tokens
-    asked = Query(query, (), time or now(), memory.settings.zone, budget, gate=as_turn, patience=_PATIENCE)
-    return memory.recall.recall(state, asked, policy)
+
+@dataclass(frozen=True)
+class Search:
+    _space: Space
+    _db: Database
+    _settings: Settings
+    _policies: Policies
+    _recall: Recaller
+
+    def __call__(self, query: str, tokens: int | None = None, time: datetime | None = None) -> Found:
+        """A turn does not rank pins, since it has them all. Here those that share a word with the query come last."""
+        recalled = self.ranked(query, tokens, time and in_utc(time, self._settings.zone))
+        with self._db.read() as conn:
+            pins = notes.pins(conn, self._space)
+        asked = set(terms(words(query))) if pins else set()
+        pinned = [
+            Reason(pin, "pinned", None, {"pinned": 1.0}, pin.text)
+            for pin in pins
+            if pin.id not in recalled.notes and not asked.isdisjoint(terms(words(pin.text)))
+        ]
+        return Found([*_reasons_of(recalled), *pinned], recalled.degraded)
+
+    def as_turn(self, question: str) -> Found:
+        """What a new chat would get for these words, and what it nearly would."""
+        recalled = self.ranked(question, as_turn=True)
+        with self._db.read() as conn:
+            found = notes.get(conn, self._space, (pick.id for pick in recalled.near_misses))
+        missed = [
+            Reason(note, "missed", pick.score, pick.why, note.text)
+            for pick in recalled.near_misses
+            if (note := found.get(pick.id)) and not note.hidden
+        ]
+        return Found(_reasons_of(recalled), recalled.degraded, missed)
+
+    def ranked(
+        self,
+        query: str,
+        tokens: int | None = None,
+        time: datetime | None = None,
+        as_turn: bool = False,
+    ) -> Recalled:
+        """The notes that fit `query` within `tokens`, best first.
+
+        A person who searches wants the loose fits too, and wants them ranked under any policy. `as_turn` gives
+        exactly what a new chat would get instead.
+        """
+        with self._db.read() as conn:
+            state = spaces.state(conn, self._space)
+        policy = self._policies.for_space(state.chosen)
+        if not as_turn:
+            ranked = (
+                policy.recall if policy.recall.select == "ranked" else RecallPolicy(depth=policy.recall.depth)
+            )
+            policy = policy.model_copy(update={"recall": ranked}).with_recall(recent_days=0)
+        budget = policy.recall.budget if tokens is None else tokens
+        asked = Query(query, (), time or now(), self._settings.zone, budget, gate=as_turn, patience=_PATIENCE)
+        return self._recall.recall(state, asked, policy)
+
+    def embed_waiting(self, seconds: float, report: Callable[[float, float], None]) -> bool:
+        """For a command: embed what no server has got to yet. False if the time ran out first."""
+        self._recall.load_embedder()
+        with self._db.read() as conn:
+            waiting = any(job.kind == "embed" and not job.lease for job in jobs.listed(conn, self._space))
+        start = monotonic()
+        while waiting and self._recall.embed_pending(self._space):
+            if (spent := monotonic() - start) > seconds:
+                return False
+            report(spent, seconds)
+        return True
+
+
+def _reasons_of(recalled: Recalled) -> list[Reason]:
+    """What a search found, best first."""
+    picks = {pick.id: {"score": pick.score, "why": pick.why} for pick in recalled.picks}
+    shown = ({"id": one.id, "place": "recalled", "spans": one.spans} for one in recalled.block.shown)
+    return reasons((entry | picks.get(str(entry["id"]), {}) for entry in shown), recalled.notes)

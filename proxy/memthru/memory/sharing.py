@@ -8,9 +8,10 @@ from contextlib import suppress
 from cachetools import LRUCache
 
 from memthru.errors import StoreError
-from memthru.memory.parts import Memory
 from memthru.notes import Space
+from memthru.policy import Policy
 from memthru.store import health, meta
+from memthru.store.database import Database
 
 _WARN_FOR = 24 * 3600
 _RECORD_EVERY = 3600
@@ -48,19 +49,19 @@ class AppUsers:
         return True
 
 
-def record(memory: Memory, space: Space) -> None:
-    with suppress(StoreError), memory.db.transaction(patience=2) as conn:
+def record(db: Database, space: Space) -> None:
+    with suppress(StoreError), db.transaction(patience=2) as conn:
         meta.put(conn, _mark(space), str(time.time()))
 
 
-def sign(memory: Memory, space: Space) -> str | None:
+def sign(db: Database, space: Space, policy: Policy) -> str | None:
     """Why the space looks shared, if it does."""
-    with memory.db.read() as conn:
+    with db.read() as conn:
         seen = float(meta.get(conn, _mark(space)) or 0)
         said = health.lately_said(conn, space, _MESSAGES)
     if time.time() < seen + _WARN_FOR:
         why = "its requests carry different user ids of the app's, which are overruled or not counted"
-    elif memory.policy_of(space).facts.roleplay:
+    elif policy.facts.roleplay:
         return None
     elif len({message.speaker for message in said if message.speaker}) > 1:
         why = "its user messages carry different names"

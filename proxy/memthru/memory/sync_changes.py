@@ -10,7 +10,7 @@ from typing import Literal
 
 from memthru.errors import BadRequest
 from memthru.files import markdown, pages
-from memthru.files.folders import Sheet, names_in, read_sheet, slugged_in
+from memthru.files.folders import Folders, Sheet, names_in, read_sheet, slugged_in
 from memthru.files.importing import Import
 from memthru.files.markdown import Item
 from memthru.files.marking import marked
@@ -18,12 +18,17 @@ from memthru.files.merging import is_emptied, revision_of
 from memthru.files.readers import workspace
 from memthru.files.reading import Report
 from memthru.files.screening import was_erased
-from memthru.memory import drafts, notes
+from memthru.fingerprints import Fingerprints
+from memthru.forget.guard import Guards
+from memthru.memory import drafts
 from memthru.memory.drafts import Draft
-from memthru.memory.parts import Memory
+from memthru.memory.notes import Notes
 from memthru.notes import Note, Space, now
+from memthru.policy import Policy
 from memthru.recall.fragments.options import rules_of
+from memthru.settings import Settings
 from memthru.store import facts, folders
+from memthru.store.database import Database
 from memthru.store.folders import Agreed
 
 Missing = Literal["keep", "erase", "restore"]
@@ -53,10 +58,28 @@ class Synced:
 class Changes:
     """What a person has done to a folder since it was last written."""
 
-    def __init__(self, memory: Memory, space: Space, folder: Path) -> None:
-        self.memory, self.space, self.disk, self.zone = memory, space, memory.folders, memory.settings.zone
+    def __init__(
+        self,
+        space: Space,
+        folder: Path,
+        db: Database,
+        settings: Settings,
+        fingerprints: Fingerprints,
+        policy: Policy,
+        guards: Guards,
+        disk: Folders,
+        writer: Notes,
+    ) -> None:
+        self.space, self.db, self.settings, self.fingerprints = space, db, settings, fingerprints
+        self.policy, self.guards, self.disk, self.writer, self.zone = (
+            policy,
+            guards,
+            disk,
+            writer,
+            settings.zone,
+        )
         self.sheets = {name: _checked(folder / name) for name in names_in(folder)}
-        with memory.db.read() as conn:
+        with db.read() as conn:
             # A folder with none of its files left is written afresh.
             self.before = folders.lines(conn, space, folder) if self.sheets else {}
         self.agreed = {name: dict(lines) for name, lines in self.before.items()}
@@ -123,17 +146,15 @@ class Changes:
         found: dict[str, Note] = {}
         for name, item in lines:
             id_ = item.id or ""
-            if id_ in self.earlier or was_erased(id_, self.guard, self.memory.fingerprints):
+            if id_ in self.earlier or was_erased(id_, self.guard, self.fingerprints):
                 self.done.warnings.append(f"{name}, line {item.line}: removed, since its note was forgotten")
             elif item.text:
                 found.setdefault(id_, workspace.note_of(name, item, self.zone))
                 self.before.setdefault(name, {})[id_] = Agreed(self.disk.mark(item.text))
         if found:
-            memory, report = self.memory, Report()
-            job = Import(
-                memory.db, memory.guards, self.space, memory.policy_of(self.space), report, lambda: None
-            )
-            job.store(marked(found.values(), memory.fingerprints, distinct=True))
+            report = Report()
+            job = Import(self.db, self.guards, self.space, self.policy, report, lambda: None)
+            job.store(marked(found.values(), self.fingerprints, distinct=True))
             self.agreed = {name: dict(lines) for name, lines in self.before.items()}
             self.done.added += report.added
             self.notes = self.disk.notes(self.space)
@@ -143,15 +164,13 @@ class Changes:
             text = self._scrubbed(name, item, self.guard.found(pages.line_of(note)))
             same_in_memory = self.disk.mark(pages.line_of(note)) == self._last_agreed(name, note.id)
             if same_in_memory and not self._unseen_here(name, note.id) and pages.files_of(note, self.zone):
-                edited = notes.edit(
-                    self.memory, self.space, note.id, reclaim=False, **pages.edits_of(note, text)
-                )
+                edited = self.writer.edit(note.id, reclaim=False, **pages.edits_of(note, text))
                 self.done.edited += edited != note
                 note = self.notes[note.id] = edited
             elif text != pages.line_of(note):
                 self._keep_both(name, item, note, text)
         if name == pages.PINS and not (note.pinned or note.hidden or note.id in self.before.get(name, ())):
-            self.notes[note.id] = notes.pin(self.memory, self.space, note.id)
+            self.notes[note.id] = self.writer.pin(note.id)
             self.done.edited += 1
         since = self.before.get(name, {}).get(note.id, Agreed("")).since
         self.agreed.setdefault(name, {})[note.id] = Agreed(self.disk.mark(item.text), since)
@@ -166,7 +185,7 @@ class Changes:
             )
         elif note.kind == "fact":
             fields["kind"] = "fact"
-        copy = notes.add(self.memory, self.space, Draft(**fields))  # type: ignore[arg-type]
+        copy = self.writer.add(Draft(**fields))  # type: ignore[arg-type]
         self.done.conflicts.append(
             f"{name}, line {item.line}: changed here and in memory; {note.id} is memory's and {copy.id} is yours"
         )
@@ -179,10 +198,9 @@ class Changes:
             clock = item.clock or ((today.hour, today.minute) if pages.day_of(name) == today.date() else None)
             bare = Item(self._scrubbed(name, item), clock=clock)
             draft = Draft(**workspace.described(name, bare, self.zone))
-            policy = self.memory.policy_of(self.space)
-            id_ = unseen.pop((name, pages.line_of(drafts.written(draft, self.memory.settings, policy))), None)
+            id_ = unseen.pop((name, pages.line_of(drafts.written(draft, self.settings, self.policy))), None)
         if id_ is None:
-            note = notes.add(self.memory, self.space, replace(draft, many=self._is_list(draft)))
+            note = self.writer.add(replace(draft, many=self._is_list(draft)))
             self.done.added += 1
             if name not in pages.files_of(note, self.zone) and note.kind == "journal":
                 self.done.warnings.append(
@@ -196,7 +214,7 @@ class Changes:
         """A typed line has no tag to say that its key holds a list, so a third dog follows the other two."""
         if draft.key is None:
             return False
-        with self.memory.db.read() as conn:
+        with self.db.read() as conn:
             return any(
                 fact.many for fact in facts.of_key(conn, self.space, draft.subject or "user", draft.key)
             )
@@ -233,7 +251,7 @@ class Changes:
                 self.done.unconfirmed[name] = len(lost)
         for note in gone:
             if name == pages.PINS and (self._moved(note) or len(pages.files_of(note, self.zone)) > 1):
-                notes.pin(self.memory, self.space, note.id, pinned=False)
+                self.writer.pin(note.id, pinned=False)
                 self.done.edited += 1
             elif self._moved(note):
                 del self.agreed[name][note.id]

@@ -9,7 +9,7 @@ from starlette.requests import HTTPConnection
 
 from memthru.errors import BadRequest, Forbidden, Unauthorized
 from memthru.memory import Memory
-from memthru.memory.keys import Caller, tenant_of
+from memthru.memory.keys import Caller
 from memthru.notes import DEFAULT, Space
 from memthru.settings.model import UserField
 from memthru.text.names import checked_name
@@ -81,7 +81,7 @@ async def settled_names(request: HTTPConnection) -> Names:
     """The names for the API and MCP, where the admin key need not name a tenant if only one has the user."""
     names = names_of(request)
     if names.tenant is None and names.user is not None:
-        return names._replace(tenant=await asyncio.to_thread(tenant_of, memory_of(request), names.user))
+        return names._replace(tenant=await asyncio.to_thread(memory_of(request).spaces.tenant_of, names.user))
     return names
 
 

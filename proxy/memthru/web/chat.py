@@ -11,7 +11,6 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from memthru.exchange import Arrival, Exchange
-from memthru.memory import sharing
 from memthru.protocols.dialects import CHAT, RESPONSES, Dialect
 from memthru.upstream.relay import relay
 from memthru.web.bodies import parse_body, read_body
@@ -32,7 +31,7 @@ class Chat:
         del data  # A stream may be open for minutes.
         space = chat_space(request, body)
         if space and request.app.state.app_users.differ(space, apps_users(request, body)):
-            asyncio.get_running_loop().run_in_executor(None, sharing.record, memory_of(request), space)
+            asyncio.get_running_loop().run_in_executor(None, memory_of(request).health.record_sharing, space)
         exchange: Exchange = request.app.state.exchange
         await exchange.chat(Arrival(self.dialect, body, _headers(request), space, size), receive, send)
 

@@ -5,7 +5,6 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from memthru.errors import StoreError
-from memthru.memory import status
 from memthru.web.bodies import json_response
 from memthru.web.callers import memory_of
 
@@ -17,7 +16,7 @@ async def alive(request: Request) -> Response:
 def ready(request: Request) -> Response:
     """Never asks the provider. Chat outlives the database unless MEMTHRU_STRICT is set, and so does readiness."""
     memory = memory_of(request)
-    if status.store_answers(memory):
+    if memory.health.store_answers():
         return json_response({"status": "ok"})
     if memory.settings.strict:
         raise StoreError("the database does not answer, and MEMTHRU_STRICT is set; run `memthru doctor`")

@@ -23,18 +23,18 @@ class Keys:
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._configured = keys.configured(memory)
+        self._configured = memory.keys.configured()
         self._leases: LRUCache[str, tuple[float, Caller]] = LRUCache(10_000)
         self._allowances: LRUCache[str, tuple[float, float]] = LRUCache(100_000)
         self._keyless_until = 0.0
-        self.were_required = keys.required(memory)
+        self.were_required = memory.keys.required()
 
     async def required(self) -> bool:
         """Once true it stays true, so that a server that listens beyond loopback never falls open."""
         asked = time.monotonic()
         if not self.were_required and asked >= self._keyless_until:
             try:
-                found = await asyncio.to_thread(keys.required, self._memory)
+                found = await asyncio.to_thread(self._memory.keys.required)
             except StoreError:
                 # No key can be made while the database is down, and chat must go on.
                 self._keyless_until = time.monotonic() + _RETRY_SECONDS
@@ -45,7 +45,7 @@ class Keys:
 
     async def by_secret(self, secret: str) -> Caller:
         """The holder of a key, charged for one request. Raises Unauthorized, RateLimited or StoreError."""
-        digest = keys.digest(self._memory, secret)
+        digest = self._memory.keys.digest(secret)
         if digest not in self._configured and not secret.startswith(keys.PREFIX):
             raise wrong_key()
         return await self.by_digest(digest)
@@ -74,7 +74,7 @@ class Keys:
         return kept
 
     def _is_ours(self, secret: str) -> bool:
-        configured = keys.digest(self._memory, secret) in self._configured
+        configured = self._memory.keys.digest(secret) in self._configured
         return configured or secret.startswith(keys.PREFIX) or self.is_for_metrics(secret)
 
     async def _stored(self, digest: str) -> Caller:
@@ -82,7 +82,7 @@ class Keys:
         lease = self._leases.get(digest)
         if lease and asked < lease[0]:
             return lease[1]
-        caller = await asyncio.to_thread(keys.stored, self._memory, digest)
+        caller = await asyncio.to_thread(self._memory.keys.stored, digest)
         if caller is None:
             raise wrong_key()
         self._leases[digest] = (asked + keys.LEASE, caller)

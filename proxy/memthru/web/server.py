@@ -16,7 +16,7 @@ import filelock
 import uvicorn
 
 from memthru.errors import BadSetting
-from memthru.memory import Memory, keys
+from memthru.memory import Memory
 from memthru.settings import Settings
 from memthru.web.app import create_app
 
@@ -55,7 +55,7 @@ class Server(uvicorn.Server):
 
     def __init__(self, memory: Memory) -> None:
         settings = memory.settings
-        self._socket = _listen(settings.host, settings.port, anywhere=keys.required(memory))
+        self._socket = _listen(settings.host, settings.port, anywhere=memory.keys.required())
         self._on_ready: Callable[[], None] = lambda: None
         self._drain_seconds, self._drain_until = settings.drain_seconds, math.inf
         config = uvicorn.Config(

@@ -1,6 +1,5 @@
 """The nightly pass, driven through the functions that the API, the command and the panel share."""
 
-import asyncio
 import json
 import secrets
 from dataclasses import replace
@@ -11,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.errors import Conflict, NotFound
-from memthru.memory import nightly, notes, open_memory
+from memthru.memory import nightly, open_memory
 from memthru.memory.notes import Draft
 from memthru.notes import Note, Space, now
 from memthru.recall.fragments import Fragments
@@ -42,16 +41,10 @@ class Story:
             return keep(change, [note])[0]
 
     def write(self, text=None, on=0, **fields):
-        return notes.add(self.memory, self.space, Draft(text=text, time=day(on), **fields))
+        return self.memory.space(self.space).notes.add(Draft(text=text, time=day(on), **fields))
 
     def run(self):
-        async def once():
-            try:
-                return await nightly.consolidate(self.memory, self.space)
-            finally:
-                await self.memory.upstreams.aclose()
-
-        return asyncio.run(once())
+        return self.memory.complete(self.memory.space(self.space).nightly.run())
 
     def open(self, kind=None):
         with self.memory.db.read() as conn:
@@ -60,10 +53,10 @@ class Story:
     def only(self, kind):
         self.run()
         [review] = self.open(kind)
-        return review, nightly.describe(self.memory, self.space, review)
+        return review, self.memory.space(self.space).reviews.suggestion(review)
 
     def current(self, **filters):
-        return notes.page(self.memory, self.space, **filters).notes
+        return self.memory.space(self.space).notes.page(**filters).notes
 
     def texts(self, **filters):
         return sorted(note.text for note in self.current(**filters))
@@ -73,13 +66,13 @@ class Story:
             return [note for batch in stored.changed_since(conn, self.space, 0) for note in batch]
 
     def approve(self, review):
-        return nightly.approve(self.memory, self.space, review.id)
+        return self.memory.space(self.space).reviews.approve(review.id).review
 
     def reject(self, review):
-        return nightly.reject(self.memory, self.space, review.id)
+        return self.memory.space(self.space).reviews.reject(review.id).review
 
     def undo(self, review):
-        return nightly.undo(self.memory, self.space, review.id)
+        return self.memory.space(self.space).reviews.undo(review.id).review
 
 
 @pytest.fixture(scope="module")
@@ -335,7 +328,7 @@ def test_every_kind_of_approval_can_be_undone(story):
         approved = story.approve(review)
         assert {note.id: note for note in story.everything()} != before
         assert not {"text", "name"} & set(approved.detail)
-        assert nightly.describe(story.memory, story.space, story.undo(review)).reason
+        assert story.memory.space(story.space).reviews.suggestion(story.undo(review)).reason
         assert {note.id: note for note in story.everything()} == before
     assert story.run().suggested == []
 
@@ -344,7 +337,7 @@ def test_undo_spares_a_note_that_a_person_has_edited_since(story):
     mention_teo(story)
     review, _ = story.only("fragment")
     added = story.approve(review).detail["added"]
-    notes.edit(story.memory, story.space, added, text="My favourite cousin.")
+    story.memory.space(story.space).notes.edit(added, text="My favourite cousin.")
     with pytest.raises(Conflict, match="changed since"):
         story.undo(review)
     assert story.texts(kind="fragment") == ["My favourite cousin."]
@@ -355,7 +348,7 @@ def test_a_suggestion_whose_evidence_is_held_is_neither_shown_nor_approved(story
     review, shown = story.only("fragment")
     with story.memory.db.write(story.space) as change:
         stored.update(change, shown.evidence[0], hidden="held")
-    assert nightly.describe(story.memory, story.space, review) is None
+    assert story.memory.space(story.space).reviews.suggestion(review) is None
     with pytest.raises(Conflict):
         story.approve(review)
     story.run()
@@ -373,10 +366,12 @@ def test_a_forget_during_the_pass_takes_the_suggestion_with_it(story):
 
 def test_an_agents_pin_waits_through_the_night_and_is_asked_once(story):
     note = story.write("Deploys go out on Tuesdays", 1)
-    review = nightly.suggest_pin(story.memory, story.space, note)
-    assert nightly.suggest_pin(story.memory, story.space, note).id == story.only("pin")[0].id == review.id
+    review = story.memory.space(story.space).reviews.suggest_pin(note)
+    assert (
+        story.memory.space(story.space).reviews.suggest_pin(note).id == story.only("pin")[0].id == review.id
+    )
     story.reject(review)
-    assert nightly.suggest_pin(story.memory, story.space, note) is None
+    assert story.memory.space(story.space).reviews.suggest_pin(note) is None
 
 
 def test_another_space_cannot_decide(story):
@@ -420,8 +415,8 @@ def test_without_a_model_the_outcome_names_what_is_missing(story):
 def test_the_oldest_and_newest_dates_do_not_stop_the_pass(story):
     for year in (1000, 9000):
         draft = Draft(text="Dentist next week", time=datetime(year, 1, 1, 0, 0, 0, 123457, UTC), pinned=True)
-        notes.add(story.memory, story.space, draft)
-        notes.add(story.memory, story.space, replace(draft, pinned=False))
+        story.memory.space(story.space).notes.add(draft)
+        story.memory.space(story.space).notes.add(replace(draft, pinned=False))
     assert story.run().merged == 2
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from memthru.cli import run
-from memthru.memory import choices, notes, open_memory
+from memthru.memory import notes, open_memory
 from memthru.notes import Space, now
 from memthru.policy.model import NightlyPolicy
 from memthru.save.nightly.schedule import last_due, queue_due
@@ -17,7 +17,7 @@ ON, OFF = NightlyPolicy(), NightlyPolicy(enabled=False)
 
 
 def write(memory, space=SPACE, last_pass=None):
-    notes.add(memory, space, notes.Draft(text="I keep bees"))
+    memory.space(space).notes.add(notes.Draft(text="I keep bees"))
     if last_pass:
         with memory.db.write(space) as change:
             nightly.finish(change, last_pass.timestamp())
@@ -52,7 +52,7 @@ def test_an_unchanged_space_is_queued_once_a_week(memory):
 def test_a_spaces_own_policy_decides(memory):
     agent = Space(user="agent")
     write(memory), write(memory, agent)
-    choices.choose(memory, agent, policy="agent")
+    memory.space(agent).choices.set(policy="agent")
     assert queue(memory, ON, {"agent": OFF, "hybrid": ON}, days=1) == [SPACE]
     assert queue(memory, OFF, {"agent": ON, "hybrid": OFF}, days=2) == [agent]
 

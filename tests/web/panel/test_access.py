@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from memthru.memory import keys, passes
+from memthru.memory import sessions
 from tests.support.server import serve
 
 
@@ -148,11 +148,11 @@ def test_a_link_needs_a_user_that_the_key_opens(locked):
 def test_links_and_sessions_expire_and_a_link_is_no_session(keyed, monkeypatch):
     user = keyed.person(key="acme-key")
     link = link_for(user, seconds=1)
-    assert passes.viewer_of(keyed.memory, link["path"].partition("=")[2]) is None
-    monkeypatch.setattr(passes, "SESSION_SECONDS", 0)
-    session = passes.sign_in(keyed.memory, next(iter(keys.configured(keyed.memory).values())))
+    assert keyed.memory.sessions.viewer_of(link["path"].partition("=")[2]) is None
+    monkeypatch.setattr(sessions, "SESSION_SECONDS", 0)
+    session = keyed.memory.sessions.sign_in(next(iter(keyed.memory.keys.configured().values())))
     time.sleep(1)
-    assert passes.viewer_of(keyed.memory, session) is None
+    assert keyed.memory.sessions.viewer_of(session) is None
     with tab(keyed) as http:
         assert http.get(link["url"]).status_code == 401
 
@@ -160,7 +160,7 @@ def test_links_and_sessions_expire_and_a_link_is_no_session(keyed, monkeypatch):
 def test_sessions_hold_on_every_replica_and_end_with_their_key(tmp_path, database_url):
     settings = {"database_url": database_url, "embedder": "none", "admin_key": "admin-key"}
     with serve(tmp_path, **settings) as one, serve(tmp_path, **settings) as two:
-        _, key = keys.create(one.memory, "acme", None)
+        _, key = one.memory.keys.create("acme", None)
         ada = one.person("ada", key=key)
         ada.write(key="city", value="Ghent")
         ada.write("A cousin.", kind="fragment", keywords=["Teo"], category="people")
@@ -172,7 +172,7 @@ def test_sessions_hold_on_every_replica_and_end_with_their_key(tmp_path, databas
             for path in ("", "/facts", "/fragments", "/replies", "/review", "/spaces", f"/notes/{message}"):
                 assert member.get(f"{two.url}/ui{path}?user=ada&q=a").status_code == 200
             assert "Ghent" in guest.get(f"{one.url}/ui").text
-            keys.revoke(one.memory, key)
+            one.memory.keys.revoke(key)
             assert signed_out(member.get(f"{two.url}/ui")) and signed_out(guest.get("/ui"))
             assert guest.get(unopened).status_code == 401
 
@@ -181,12 +181,12 @@ def test_a_link_made_without_keys_ends_when_keys_begin(tmp_path):
     with serve(tmp_path, embedder="none") as server, tab(server) as http:
         http.get(link_for(server.person("ada"))["url"])
         assert (http.get("/ui").status_code, http.get("/ui?user=bob").status_code) == (200, 403)
-        keys.create(server.memory, "acme", None)
+        server.memory.keys.create("acme", None)
         assert signed_out(http.get("/ui"))
 
 
 def test_watching_replies_does_not_use_up_the_rate_limit(keyed):
-    _, key = keys.create(keyed.memory, "acme", "thrifty", rate_limit=3)
+    _, key = keyed.memory.keys.create("acme", "thrifty", rate_limit=3)
     with tab(keyed, key) as http:
         assert {http.get("/ui/replies/new?after=0").status_code for _ in range(5)} == {204}
         assert [http.get("/ui").status_code for _ in range(3)] == [200, 200, 429]

@@ -7,7 +7,6 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from memthru.memory import forgetting
 from memthru.store import jobs
 from tests.support.server import serve
 
@@ -199,7 +198,7 @@ def test_a_fragment_is_written_tried_and_edited(page, visit, person):
 def test_a_suggestion_is_approved_and_undone_and_a_held_forget_is_decided(page, visit, person, proxy):
     mention_teo(person)
     for text in ("The spare key is under the pot.", "The shed code is 4471."):
-        forgetting.forget(proxy.memory, person.space, ids=[person.write(text)["id"]], by_tool=True)
+        proxy.memory.space(person.space).forgets.forget(ids=[person.write(text)["id"]], by_tool=True)
     visit("/review")
     button(page, "Tidy up now").click()
     card = page.locator(".review", has_text="fragment")
@@ -359,7 +358,7 @@ def test_one_user_cannot_open_anothers_pages(new_page, tmp_path):
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_axe_finds_nothing_serious_and_nothing_overflows(new_page, proxy, person, keyed, axe, scheme, width):
     fact, _ = fill_with(person, "a-very-long-word-" * 6)
-    forgetting.forget(proxy.memory, person.space, ids=[person.write("Held.")["id"]], by_tool=True)
+    proxy.memory.space(person.space).forgets.forget(ids=[person.write("Held.")["id"]], by_tool=True)
     options = {"color_scheme": scheme, "viewport": {"width": width, "height": 800}}
     faults = []
 

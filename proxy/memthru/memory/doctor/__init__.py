@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 
 from memthru.errors import BadSetting, StoreError
-from memthru.memory import sharing, status
+from memthru.memory import sharing
 from memthru.memory.doctor.check import Check
 from memthru.memory.doctor.models import check_models
 from memthru.memory.parts import Memory, open_memory
@@ -63,7 +63,7 @@ def _store(memory: Memory) -> Check:
 
 
 def _contents(memory: Memory) -> Iterator[Check]:
-    for failure in dict.fromkeys((job.kind, job.error) for job in status.overall(memory).failures):
+    for failure in dict.fromkeys((job.kind, job.error) for job in memory.health.status().failures):
         found = "the {} job failed: {}".format(*failure)
         yield Check(
             "jobs", "warn", found, "mend the cause; then POST /api/retry, or press Retry in the panel"
@@ -71,7 +71,7 @@ def _contents(memory: Memory) -> Iterator[Check]:
     with memory.db.read() as conn:
         busiest = sorted(spaces.listed(conn), key=lambda state: -(state.active_at or 0))[:_SPACES_EXAMINED]
     for state in busiest:
-        if sign := sharing.sign(memory, state.space):
+        if sign := sharing.sign(memory.db, state.space, memory.policy_of(state.space)):
             yield Check("spaces", "warn", sign, sharing.FIX)
 
 

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory import Memory
+from memthru.memory import Handle, Memory
 from memthru.memory.keys import Caller
 from memthru.notes import Space, storable
 from memthru.policy.section import first_problem
@@ -46,6 +46,10 @@ class Call:
     @property
     def space(self) -> Space:
         return space_named(self.caller, self.names)
+
+    @property
+    def here(self) -> Handle:
+        return self.memory.space(self.space)
 
     @property
     def id(self) -> str:

@@ -1,7 +1,6 @@
 """Import and export."""
 
 import asyncio
-import tempfile
 from itertools import chain
 from typing import IO, Any, Literal
 
@@ -10,8 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from memthru.errors import BadRequest, StoreError
-from memthru.memory import Memory
-from memthru.notes import Space
+from memthru.memory import Handle
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
 from memthru.web.callers import memory_of
 
@@ -51,29 +49,26 @@ class ExportQuery(Input):
 async def import_file(call: Call, query: ImportQuery) -> dict[str, Any]:
     """Import the file that is the body. Its format is detected; a broken file stores nothing."""
     from memthru.files.sources import from_stream
-    from memthru.memory import files
 
-    space = call.space
-    # It has no name from the start, so not even a crash leaves it behind.
-    with tempfile.SpooledTemporaryFile(_WRITE, dir=str(call.memory.settings.data)) as upload:
+    files = call.here.files
+    with files.scratch() as upload:
         await receive_upload(call.request, upload)
         brought = [from_stream(query.name, upload)]
         options = query.model_dump(exclude={"name"})
-        report = await asyncio.to_thread(files.import_files, call.memory, space, brought, **options)
+        report = await asyncio.to_thread(files.import_, brought, **options)
     return report.public()
 
 
 @endpoint("GET", "/api/export", {200: [media for media, _ in _FILES.values()]}, query=ExportQuery)
 def export(call: Call, query: ExportQuery) -> Response:
     """The space as JSON Lines that import back whole, or as a zip of Markdown."""
-    return download(call.memory, call.space, query.format)
+    return download(call.here, query.format)
 
 
-def download(memory: Memory, space: Space, format: Literal["jsonl", "markdown"]) -> Response:
-    from memthru.memory import files
+def download(here: Handle, format: Literal["jsonl", "markdown"]) -> Response:
 
     media, name = _FILES[format]
-    pieces = files.export(memory, space, format)
+    pieces = here.files.export(format)
     # A database that is down should give an error, not a 200 with half a file.
     begun = [next(pieces), next(pieces, b"")]
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}

@@ -6,7 +6,7 @@ from pydantic import Field
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory import forgetting, reviews
+from memthru.memory import forgets
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
 from memthru.web.api.reviews import Review
 from memthru.web.api.shapes import Note
@@ -61,24 +61,24 @@ def forget(call: Call, body: ForgetBody) -> dict[str, Any] | Response:
     """Erase every copy of something, and answer when it is done. A doubtful target is held for review."""
     if body.everything and call.names.user is None:
         raise BadRequest("everything needs the user to be named, in X-Memory-User", param="everything")
-    result = forgetting.forget(call.memory, call.space, **body.model_dump())
-    if isinstance(result, forgetting.Receipt):
+    result = call.here.forgets.forget(**body.model_dump())
+    if isinstance(result, forgets.Receipt):
         return result.public()
-    return json_response(reviews.held(call.memory, result), 202)
+    return json_response(call.here.reviews.held(result), 202)
 
 
 @endpoint("DELETE", "/api/notes/{id}", {200: Receipt})
 def delete_note(call: Call) -> dict[str, Any]:
     """Erase a note, its history and what was made from it."""
-    result = forgetting.forget(call.memory, call.space, ids=[call.id], confirm=True)
-    assert isinstance(result, forgetting.Receipt)
+    result = call.here.forgets.forget(ids=[call.id], confirm=True)
+    assert isinstance(result, forgets.Receipt)
     return result.public()
 
 
 @endpoint("POST", "/api/audit", {200: Audit}, body=AuditBody)
 def audit(call: Call, body: AuditBody) -> dict[str, Any]:
     """Search this space's rows and the data folder's bytes for a value. It is a POST to stay out of access logs."""
-    return forgetting.audit(call.memory, call.space, body.value).public()
+    return call.here.forgets.audit(body.value).public()
 
 
 routes = [forget, delete_note, audit]

@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import Field
 
-from memthru.memory import passes
 from memthru.notes import iso
 from memthru.web.addresses import PANEL_LINK, address_of
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
@@ -27,7 +26,7 @@ def make_link(call: Call, body: NewLink) -> dict[str, Any]:
     With `X-Memory-Persona` it opens that persona alone.
     """
     one_persona = call.names.persona is not None
-    token, expires = passes.make_link(call.memory, call.caller, call.space, one_persona, body.seconds)
+    token, expires = call.memory.sessions.make_link(call.caller, call.space, one_persona, body.seconds)
     path = f"{PANEL_LINK}?token={token}"
     return {"url": address_of(call.request) + path, "path": path, "expires_at": iso(expires)}
 

@@ -1,11 +1,9 @@
 """The nightly pass, on demand."""
 
-import asyncio
 from typing import Any
 
 from pydantic import Field
 
-from memthru.memory import nightly
 from memthru.web.api.endpoint import Call, Output, endpoint
 
 
@@ -25,8 +23,7 @@ class Consolidated(Output):
 @endpoint("POST", "/api/consolidate", {200: Consolidated})
 async def consolidate(call: Call) -> dict[str, Any]:
     """Run the nightly pass for this space now."""
-    outcome = await nightly.consolidate(call.memory, call.space)
-    return await asyncio.to_thread(nightly.public, call.memory, call.space, outcome)
+    return (await call.here.nightly.run()).public()
 
 
 routes = [consolidate]

@@ -6,9 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from memthru.memory import notes
-from memthru.memory.explain import find
 from memthru.notes import Kind, Source
-from memthru.text.times import in_utc
 from memthru.web.api.endpoint import Call, Input, Output, Time, endpoint
 from memthru.web.api.shapes import Note, RankedNote, SpaceName
 
@@ -80,9 +78,9 @@ class Found(Output):
 @endpoint("GET", "/api/notes", {200: NotePage}, query=Filters)
 def list_notes(call: Call, filters: Filters) -> dict[str, Any]:
     """List current notes, newest first."""
-    page = notes.page(call.memory, call.space, **dict(filters))
+    page = call.here.notes.page(**dict(filters))
     answer = {"notes": [note.public() for note in page.notes], "next": page.next}
-    if page.notes or not (others := notes.elsewhere(call.memory, call.caller, call.space)):
+    if page.notes or not (others := call.here.elsewhere(call.caller)):
         return answer
     names = ", ".join(map(str, others))
     hint = f"Nothing in {call.space}. These have notes: {names}. Choose one with X-Memory-User and X-Memory-Persona."
@@ -96,14 +94,14 @@ def add_note(call: Call, body: NewNote) -> dict[str, Any]:
     A fact replaces the earlier value of its subject and key, by `time`, unless `many` is true.
     """
     draft = notes.Draft(**{name: value for name, value in body if value is not None})
-    return notes.add(call.memory, call.space, draft).public()
+    return call.here.notes.add(draft).public()
 
 
 @endpoint("GET", "/api/notes/{id}", {200: NoteWithHistory})
 def get_note(call: Call) -> dict[str, Any]:
     """Read a note, with its earlier values."""
-    note = notes.get(call.memory, call.space, call.id)
-    return note.public() | {"history": [old.public() for old in notes.history(call.memory, call.space, note)]}
+    note = call.here.notes.get(call.id)
+    return note.public() | {"history": [old.public() for old in call.here.notes.history(note)]}
 
 
 @endpoint("PATCH", "/api/notes/{id}", {200: Note}, body=NoteChanges)
@@ -112,20 +110,19 @@ def edit_note(call: Call, body: NoteChanges) -> dict[str, Any]:
 
     The words that an edit takes out are scrubbed.
     """
-    return notes.edit(call.memory, call.space, call.id, **dict(body)).public()
+    return call.here.notes.edit(call.id, **dict(body)).public()
 
 
 @endpoint("POST", "/api/notes/{id}/feedback", {200: Note}, body=Feedback)
 def mark_note(call: Call, body: Feedback) -> dict[str, Any]:
     """Mark a note helpful or wrong, which moves it in later rankings."""
-    return notes.mark(call.memory, call.space, call.id, body.helpful).public()
+    return call.here.notes.mark(call.id, body.helpful).public()
 
 
 @endpoint("POST", "/api/search", {200: Found}, body=Search)
 def search_notes(call: Call, body: Search) -> dict[str, Any]:
     """Rank notes as a chat turn would, best first."""
-    time = body.time and in_utc(body.time, call.memory.settings.zone)
-    found, degraded = find(call.memory, call.space, body.query, body.tokens, time)
+    found, degraded, _ = call.here.search(body.query, body.tokens, body.time)
     return {"notes": [reason.public() for reason in found], "degraded": degraded}
 
 

@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from memthru.memory import reviews
-from memthru.store.reviews import State
+from memthru.memory.reviews import State
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
 from memthru.web.api.shapes import Note
 
@@ -42,26 +41,26 @@ class ReviewsQuery(Input):
 @endpoint("GET", "/api/reviews", {200: Reviews}, query=ReviewsQuery)
 def list_reviews(call: Call, query: ReviewsQuery) -> dict[str, Any]:
     """Held forgets and the nightly pass's suggestions, newest first."""
-    entries = reviews.listed(call.memory, call.space, decided=query.state == "decided")
+    entries = call.here.reviews.listed(decided=query.state == "decided")
     return {"reviews": [entry.public() for entry in entries]}
 
 
 @endpoint("POST", "/api/reviews/{id}/approve", {200: Approved})
 def approve(call: Call) -> dict[str, Any]:
     """Erase what a held forget hides, or apply a suggestion."""
-    return reviews.approve(call.memory, call.space, call.id).public()
+    return call.here.reviews.approve(call.id).public()
 
 
 @endpoint("POST", "/api/reviews/{id}/reject", {200: Review})
 def reject(call: Call) -> dict[str, Any]:
     """Restore what a held forget hides, or turn a suggestion down for good."""
-    return reviews.reject(call.memory, call.space, call.id).public()
+    return call.here.reviews.reject(call.id).public()
 
 
 @endpoint("POST", "/api/reviews/{id}/undo", {200: Review})
 def undo(call: Call) -> dict[str, Any]:
     """Take back a suggestion that was approved. A forget cannot be undone."""
-    return reviews.undo(call.memory, call.space, call.id).public()
+    return call.here.reviews.undo(call.id).public()
 
 
 routes = [list_reviews, approve, reject, undo]

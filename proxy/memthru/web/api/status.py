@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from memthru.memory import choices, status
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
 
 
@@ -61,34 +60,33 @@ def get_status(call: Call) -> dict[str, Any]:
     The admin key or a tenant's key with no user named gets the sum over its spaces.
     """
     if call.names.user is None and not call.caller.keyless:
-        return asdict(status.overall(call.memory, call.names.tenant))
-    return asdict(status.status(call.memory, call.space))
+        return asdict(call.memory.health.status(call.names.tenant))
+    return asdict(call.here.status())
 
 
 @endpoint("POST", "/api/flush", {200: Status})
 async def flush(call: Call) -> dict[str, Any]:
     """Try this space's jobs now, and answer when each has ended or failed."""
-    await call.memory.saves.settle(call.space)
-    await call.memory.worker.flush(call.space)
-    return asdict(await asyncio.to_thread(status.status, call.memory, call.space))
+    await call.here.jobs.flush()
+    return asdict(await asyncio.to_thread(call.here.status))
 
 
 @endpoint("POST", "/api/retry", {200: Retried})
 def retry(call: Call) -> dict[str, Any]:
     """Queue this space's failed jobs again, without waiting for them."""
-    return {"retried": status.retry(call.memory, call.space)}
+    return {"retried": call.here.jobs.retry()}
 
 
 @endpoint("GET", "/api/policy", {200: Choices})
 def get_policy(call: Call) -> dict[str, Any]:
     """This space's policy and its two dials."""
-    return choices.chosen(call.memory, call.space)._asdict()
+    return call.here.choices.get()._asdict()
 
 
 @endpoint("PATCH", "/api/policy", {200: Choices}, body=NewChoices)
 def set_policy(call: Call, body: NewChoices) -> dict[str, Any]:
     """Choose this space's policy, how deep recall goes, and how readily the model brings things up."""
-    return choices.choose(call.memory, call.space, **dict(body))._asdict()
+    return call.here.choices.set(**dict(body))._asdict()
 
 
 routes = [get_status, flush, retry, get_policy, set_policy]

@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import Field
 
-from memthru.memory.explain import explain, explain_among
 from memthru.web.api.endpoint import Call, Output, endpoint
 from memthru.web.api.shapes import RankedNote, SpaceName
 
@@ -38,8 +37,9 @@ def get_trace(call: Call) -> dict[str, Any]:
     """
     trace_id = None if call.id == "latest" else call.id
     if call.caller.admin and call.names.user is None:
-        return explain_among(call.memory, call.caller.may_see, trace_id).public()
-    return explain(call.memory, call.space, trace_id).public()
+        space = call.memory.spaces.of_reply(call.caller.may_see, trace_id)
+        return call.memory.space(space).replies.explain(trace_id).public()
+    return call.here.replies.explain(trace_id).public()
 
 
 routes = [get_trace]

@@ -16,9 +16,8 @@ from starlette.types import ASGIApp
 
 from memthru import __version__
 from memthru.errors import BadRequest, MemthruError
-from memthru.memory import Memory, forgetting, notes
-from memthru.memory.explain import find
-from memthru.notes import Note, Space
+from memthru.memory import Handle, Memory, forgets, notes
+from memthru.notes import Note
 from memthru.text.times import parse_time
 from memthru.web.callers import SPACE
 
@@ -41,6 +40,10 @@ class MemoryTools:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
+    def _here(self, context: Context) -> Handle:
+        request: Any = context.request_context.request
+        return self._memory.space(request.scope[SPACE])
+
     def memory_search(
         self,
         context: Context,
@@ -48,9 +51,9 @@ class MemoryTools:
         tokens: Annotated[int | None, Field(ge=0, le=100_000, description="The most to return.")] = None,
     ) -> Answer:
         """Search the user's memory by meaning, keyword and date. Also returns their pins, which always apply."""
-        space = _space(context)
-        found, degraded = find(self._memory, space, query, tokens)
-        pins = notes.page(self._memory, space, pinned=True, limit=_PAGE).notes
+        here = self._here(context)
+        found, degraded, _ = here.search(query, tokens)
+        pins = here.notes.page(pinned=True, limit=_PAGE).notes
         answer = {
             "notes": [_brief(reason.note) | {"text": reason.shown} for reason in found],
             "pins": list(map(_brief, pins)),
@@ -67,20 +70,18 @@ class MemoryTools:
         ] = None,
     ) -> Answer:
         """Read one note whole, with its earlier values, or the notes of one day in time order."""
-        space = _space(context)
+        here = self._here(context)
         if bool(id) == bool(day):
             raise BadRequest("give either id or day")
         if id:
-            note = notes.get(self._memory, space, id)
-            history = notes.history(self._memory, space, note)
+            note = here.notes.get(id)
+            history = here.notes.history(note)
             return _brief(note) | {
                 "derived_from": list(note.derived_from),
                 "history": list(map(_brief, history)),
             }
         start = _midnight(day or "")
-        page = notes.page(
-            self._memory, space, since=start, until=start + timedelta(days=1), limit=_PAGE, cursor=cursor
-        )
+        page = here.notes.page(since=start, until=start + timedelta(days=1), limit=_PAGE, cursor=cursor)
         return {"notes": [_brief(note) for note in reversed(page.notes)], "next": page.next}
 
     def memory_write(
@@ -99,7 +100,7 @@ class MemoryTools:
     ) -> Answer:
         """Write a note: text, or a fact as a key and a value. A pin waits for the user's approval."""
         draft = notes.Draft(text=text, key=key, value=value, subject=subject, many=many, pinned=pinned)
-        note, review = notes.add_for_agent(self._memory, _space(context), draft)
+        note, review = self._here(context).notes.add_for_agent(draft)
         waiting = (
             {"review": review.id, "message": "Written. The pin waits for the user's approval."}
             if review
@@ -115,17 +116,10 @@ class MemoryTools:
         ids: Annotated[list[str] | None, Field(description="The ids of notes.")] = None,
     ) -> Answer:
         """Ask to forget something; give one of the arguments. It is hidden at once, and erased if the user approves."""
-        if sum(map(bool, (value, about, ids))) != 1:
-            raise BadRequest("give exactly one of value, about and ids")
-        result = forgetting.forget(
-            self._memory,
-            _space(context),
-            value=value or None,
-            about=about or None,
-            ids=ids or None,
-            by_tool=True,
+        result = self._here(context).forgets.forget(
+            value=value or None, about=about or None, ids=ids or None, by_tool=True
         )
-        if not isinstance(result, forgetting.Held):
+        if not isinstance(result, forgets.Held):
             return {"held": 0, "message": "Nothing in memory matched, so nothing was hidden or erased."}
         message = "Not erased yet. It is hidden, and waits for the user's approval in memthru's review list."
         return {"held": result.note_count, "review": result.review.id, "message": message}
@@ -161,12 +155,6 @@ def _in_thread(tool: Callable[..., Answer]) -> Callable[..., Any]:
             raise ToolError(error.message) from None
 
     return call
-
-
-def _space(context: Context) -> Space:
-    request: Any = context.request_context.request
-    space: Space = request.scope[SPACE]
-    return space
 
 
 def _brief(note: Note) -> Answer:

@@ -3,7 +3,6 @@
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory import browsing, explain, search
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
@@ -17,12 +16,12 @@ def ask(visit: Visit) -> Response:
 def recalled(visit: Visit) -> Response:
     if not visit.flag("question"):
         raise BadRequest("type a question first")
-    found = search.search(visit.memory, visit.space, visit.text("question"), as_turn=True)
+    found = visit.here.search.as_turn(visit.text("question"))
     return visit.show(
         "parts/recalled.html" if visit.partial else "ask.html",
-        reasons=explain.reasons_of(found),
-        missed=browsing.near_misses(visit.memory, visit.space, found),
-        pins=browsing.pins(visit.memory, visit.space),
+        reasons=found.reasons,
+        missed=found.near_misses,
+        pins=visit.here.notes.pins(),
     )
 
 

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from memthru.memory import browsing, forgetting, notes
+from memthru.memory import forgets
 from memthru.notes import Note
 from memthru.web.panel.fragments import fragment_fields
 from memthru.web.panel.pages import page
@@ -14,8 +14,8 @@ def show(visit: Visit) -> Response:
     note = _note(visit)
     if visit.partial:
         return visit.show("parts/entry.html", note=note)
-    origins = browsing.origins(visit.memory, visit.space, note)
-    history = notes.history(visit.memory, visit.space, note)
+    origins = visit.here.notes.origins(note)
+    history = visit.here.notes.history(note)
     return visit.show("note.html", note=note, origins=origins, history=history)
 
 
@@ -32,25 +32,25 @@ def edit(visit: Visit) -> Response:
     else:
         name = "value" if note.key else "text"
         fields = {name: visit.text(name)}
-    return _changed(visit, notes.edit(visit.memory, visit.space, note.id, **fields), "Saved.")
+    return _changed(visit, visit.here.notes.edit(note.id, **fields), "Saved.")
 
 
 @page("POST", "/ui/notes/{id}/pin")
 def pin(visit: Visit) -> Response:
-    note = notes.pin(visit.memory, visit.space, visit.id, visit.flag("on"))
+    note = visit.here.notes.pin(visit.id, visit.flag("on"))
     return _changed(visit, note, "Pinned. It goes with every chat." if note.pinned else "Unpinned.")
 
 
 @page("POST", "/ui/notes/{id}/confirm")
 def confirm(visit: Visit) -> Response:
-    note = notes.confirm(visit.memory, visit.space, visit.id, visit.flag("on"))
+    note = visit.here.notes.confirm(visit.id, visit.flag("on"))
     return _changed(visit, note, "Confirmed as right." if note.confirmed else "No longer confirmed.")
 
 
 @page("POST", "/ui/notes/{id}/mark")
 def mark(visit: Visit) -> Response:
     helpful = visit.flag("helpful")
-    note = notes.mark(visit.memory, visit.space, visit.id, helpful)
+    note = visit.here.notes.mark(visit.id, helpful)
     return visit.show("parts/marked.html", note=note, helpful=helpful)
 
 
@@ -64,19 +64,19 @@ def ask_to_delete(visit: Visit) -> Response:
 def delete(visit: Visit) -> Response:
     note = _note(visit)
     gone = _going_with(visit, note)
-    forgetting.forget(visit.memory, visit.space, ids=[note.id], confirm=True)
+    visit.here.forgets.forget(ids=[note.id], confirm=True)
     response = visit.show("parts/deleted.html", note=note, gone=gone)
     response.headers["HX-Trigger"] = "notes-changed"
     return response
 
 
 def _note(visit: Visit) -> Note:
-    return notes.get(visit.memory, visit.space, visit.id)
+    return visit.here.notes.get(visit.id)
 
 
 def _going_with(visit: Visit, note: Note) -> list[Note]:
-    preview = forgetting.forget(visit.memory, visit.space, ids=[note.id], dry_run=True)
-    assert isinstance(preview, forgetting.Receipt), "a dry run is never held"
+    preview = visit.here.forgets.forget(ids=[note.id], dry_run=True)
+    assert isinstance(preview, forgets.Receipt), "a dry run is never held"
     return [other for other in preview.notes if other.id != note.id and not other.hidden]
 
 

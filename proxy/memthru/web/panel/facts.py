@@ -5,7 +5,7 @@ from functools import partial
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory import browsing, notes
+from memthru.memory import notes
 from memthru.notes import now
 from memthru.web.panel import picture
 from memthru.web.panel.pages import page
@@ -17,16 +17,16 @@ _ONESELF = ("", "me", "you", "i")
 
 @page("GET", "/ui/facts")
 def facts(visit: Visit) -> Response:
-    memory, space, cursor = visit.memory, visit.space, visit.text("cursor") or None
-    found = notes.page(memory, space, kind="fact", q=visit.text("q"), limit=_PAGE, cursor=cursor)
+    here, cursor = visit.here, visit.text("cursor") or None
+    found = here.notes.page(kind="fact", q=visit.text("q"), limit=_PAGE, cursor=cursor)
     whole = not (cursor or visit.flag("q"))
     return visit.show(
         "facts.html",
-        subjects=browsing.subjects(memory, space, found.notes),
+        subjects=here.facts.subjects(found.notes),
         loose=[fact for fact in found.notes if not (fact.key and fact.value)],
-        ended=browsing.ended(memory, space) if whole else [],
+        ended=here.facts.ended() if whole else [],
         next=found.next,
-        picture=picture.draw(*browsing.graph(memory, space)) if whole else None,
+        picture=picture.draw(*here.facts.graph()) if whole else None,
         spans=partial(picture.spans, now=now()),
     )
 
@@ -39,7 +39,7 @@ def add(visit: Visit) -> Response:
     draft = notes.Draft(
         subject=subject, key=visit.text("key"), value=visit.text("value"), many=visit.flag("many")
     )
-    notes.add(visit.memory, visit.space, draft)
+    visit.here.notes.add(draft)
     return visit.go("/ui/facts")
 
 

@@ -3,9 +3,8 @@
 import asyncio
 import json
 import logging
-import tempfile
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import IO
 
 from starlette.responses import Response, StreamingResponse
@@ -19,7 +18,6 @@ from memthru.web.panel.visit import Visit
 
 log = logging.getLogger(__name__)
 
-_IN_MEMORY = 2**20
 _REPORT_SECONDS = 0.25
 
 
@@ -31,7 +29,7 @@ def files(visit: Visit) -> Response:
 @page("GET", "/ui/export")
 def export(visit: Visit) -> Response:
     markdown = visit.one_of("format", dict.fromkeys(("jsonl", "markdown"))) == "markdown"
-    response = download(visit.memory, visit.space, "markdown" if markdown else "jsonl")
+    response = download(visit.here, "markdown" if markdown else "jsonl")
     response.headers.update(HEADERS)
     return response
 
@@ -45,9 +43,7 @@ async def import_file(visit: Visit) -> Response:
     if visit.flag("extract") and not _can_extract(visit):
         raise BadRequest("picking out facts is not available here")
     with ExitStack() as stack:
-        upload = stack.enter_context(
-            tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=str(visit.memory.settings.data))
-        )
+        upload = stack.enter_context(visit.here.files.scratch())
         await receive_upload(visit.request, upload)
         stack.pop_all()
     progress = _Progress()
@@ -66,14 +62,11 @@ class _Progress:
 def _import(visit: Visit, upload: IO[bytes], progress: _Progress) -> str:
     """It runs to its end even if the page is closed."""
     from memthru.files.sources import from_stream
-    from memthru.memory.files import import_files
 
     name = visit.text("name")[:255] or "the file"
     try:
         with upload:
-            report = import_files(
-                visit.memory,
-                visit.space,
+            report = visit.here.files.import_(
                 [from_stream(name, upload)],
                 dry_run=visit.flag("dry_run"),
                 extract=visit.flag("extract"),
@@ -98,9 +91,7 @@ async def _lines(work: "asyncio.Future[str]", progress: _Progress) -> AsyncItera
 
 def _can_extract(visit: Visit) -> bool:
     """It spends the operator's tokens, so someone who came by a link cannot ask for it."""
-    with suppress(BadRequest):
-        return bool(visit.memory.models.configured()) and not visit.viewer.guest
-    return False
+    return visit.here.files.can_extract and not visit.viewer.guest
 
 
 routes = [files, export, import_file]

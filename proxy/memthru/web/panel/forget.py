@@ -3,8 +3,7 @@
 from starlette.responses import Response
 
 from memthru.errors import BadRequest, Forbidden
-from memthru.memory import forgetting
-from memthru.memory.forgetting import Receipt
+from memthru.memory.forgets import Receipt
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
@@ -34,9 +33,7 @@ def _forget(visit: Visit, dry_run: bool) -> Receipt:
         raise BadRequest("type what should be forgotten; nothing was erased")
     if visit.flag("all_personas") and visit.viewer.persona is not None:
         raise Forbidden("this link opens one persona only")
-    result = forgetting.forget(
-        visit.memory,
-        visit.space,
+    result = visit.here.forgets.forget(
         value=what if how == "value" else None,
         about=what if how == "about" else None,
         everything=how == "everything",

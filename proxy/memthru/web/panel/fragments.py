@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from memthru.memory import browsing, notes
+from memthru.memory import notes
 from memthru.recall.fragments.options import FragmentOptions
 from memthru.web.panel import words
 from memthru.web.panel.keywords import split_keywords
@@ -42,10 +42,10 @@ def fragment_fields(visit: Visit) -> dict[str, Any]:
 def fragments(visit: Visit) -> Response:
     category = "" if visit.flag("uncategorised") else visit.text("category") or None
     offset = max(visit.number("skip", "skip") or 0, 0)
-    found = browsing.fragments(visit.memory, visit.space, category, offset, _PAGE + 1)
+    found = visit.here.fragments.listed(category, offset, _PAGE + 1)
     return visit.show(
         "fragments.html",
-        categories=browsing.categories(visit.memory, visit.space),
+        categories=visit.here.fragments.categories(),
         category=category,
         groups=[(name, list(group)) for name, group in groupby(found[:_PAGE], lambda note: note.category)],
         skip=offset + _PAGE if len(found) > _PAGE else None,
@@ -54,14 +54,14 @@ def fragments(visit: Visit) -> Response:
 
 @page("POST", "/ui/fragments")
 def add(visit: Visit) -> Response:
-    notes.add(visit.memory, visit.space, notes.Draft(kind="fragment", **fragment_fields(visit)))
+    visit.here.notes.add(notes.Draft(kind="fragment", **fragment_fields(visit)))
     return visit.go("/ui/fragments")
 
 
 @page("POST", "/ui/fragments/try")
 def fired(visit: Visit) -> Response:
     sentence = visit.text("sentence")
-    found = browsing.firing(visit.memory, visit.space, sentence, _MOST_FIRED) if sentence else None
+    found = visit.here.fragments.firing(sentence, _MOST_FIRED) if sentence else None
     return visit.show("parts/fired.html", fired=found)
 
 

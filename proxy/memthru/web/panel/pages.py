@@ -12,8 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from memthru.errors import BadRequest, Forbidden, MemthruError, Unauthorized
-from memthru.memory import Memory, passes
-from memthru.memory.passes import Viewer
+from memthru.memory.sessions import Viewer
 from memthru.notes import Space, storable
 from memthru.text.names import checked_name
 from memthru.web.bodies import read_body
@@ -63,11 +62,6 @@ def failure(request: Request, error: MemthruError, visit: Visit | None = None) -
     return html(markup("error.html", error=error, visit=visit), error.status, error.headers)
 
 
-def cookie_name(memory: Memory) -> str:
-    """Cookies ignore the port, so two installations on one host need two names."""
-    return f"memthru_{memory.fingerprints.mark('cookie')[-8:]}"
-
-
 async def form_of(request: Request) -> dict[str, str]:
     body = await read_body(request, memory_of(request).settings)
     try:
@@ -80,8 +74,8 @@ async def form_of(request: Request) -> dict[str, str]:
 async def _visit(request: Request, charge: bool) -> Visit:
     memory, caller = memory_of(request), request.scope.get(CALLER)
     by_header = caller is not None and not caller.keyless
-    token = "" if by_header else request.cookies.get(cookie_name(memory), "")
-    session = await asyncio.to_thread(passes.viewer_of, memory, token) if token else None
+    token = "" if by_header else request.cookies.get(memory.sessions.cookie_name, "")
+    session = await asyncio.to_thread(memory.sessions.viewer_of, token) if token else None
     if session is None and caller is None:
         raise Unauthorized("sign in first")
     if session and charge and not session.caller.keyless:
@@ -93,7 +87,7 @@ async def _visit(request: Request, charge: bool) -> Visit:
     names = (checked_name(fields.get(name, getattr(home, name)), name, limit) for name in NAMES)
     if not viewer.may_see(space := Space(*names)):
         raise Forbidden("that memory is somebody else's")
-    csrf = memory.fingerprints.mark("csrf", token if session else "", viewer.caller.digest)
+    csrf = memory.sessions.csrf_token(token if session else "", viewer.caller)
     return Visit(request, memory, viewer, space, csrf, session is not None, fields)
 
 

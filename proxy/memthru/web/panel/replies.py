@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory import browsing, explain
+from memthru.memory.replies import Reply
 from memthru.web.panel.pages import page
 from memthru.web.panel.rendering import html
 from memthru.web.panel.visit import Visit
@@ -47,7 +47,7 @@ def bar(tokens: Mapping[str, int]) -> list[Segment]:
 
 @page("GET", "/ui/replies")
 def replies(visit: Visit) -> Response:
-    return _listed(visit, "replies.html", browsing.replies(visit.memory, visit.space, 0, _LATEST))
+    return _listed(visit, "replies.html", visit.here.replies.latest(0, _LATEST))
 
 
 @page("GET", "/ui/replies/new", poll=True)
@@ -58,7 +58,7 @@ def newer(visit: Visit) -> Response:
         after = math.nan
     if not math.isfinite(after):
         raise BadRequest("after must be a number of seconds")
-    found = browsing.replies(visit.memory, visit.space, after, _LATEST)
+    found = visit.here.replies.latest(after, _LATEST)
     return _listed(visit, "parts/replies.html", found) if found else html("", 204)
 
 
@@ -68,14 +68,14 @@ def reply(visit: Visit) -> Response:
     return visit.show(template, **_explained(visit, visit.id))
 
 
-def _listed(visit: Visit, template: str, found: list[browsing.Reply]) -> Response:
+def _listed(visit: Visit, template: str, found: list[Reply]) -> Response:
     """The newest comes open; the others are explained when they are opened."""
     return visit.show(template, replies=found, **(_explained(visit, found[0].trace.id) if found else {}))
 
 
 def _explained(visit: Visit, trace_id: str) -> dict[str, Any]:
-    why = explain.explain(visit.memory, visit.space, trace_id)
-    answers, trimmed = browsing.answered_and_trimmed(visit.memory, why.trace)
+    why = visit.here.replies.explain(trace_id)
+    answers, trimmed = visit.here.replies.answered_and_trimmed(why.trace)
     return {"why": why, "bar": bar(why.trace.tokens), "answers": answers, "trimmed": trimmed}
 
 

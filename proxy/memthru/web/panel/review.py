@@ -5,12 +5,11 @@ import asyncio
 from starlette.responses import Response
 
 from memthru.errors import NotFound
-from memthru.memory import nightly, reviews
 from memthru.web.panel import words
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
-_DECISIONS = {"approve": reviews.approve, "reject": reviews.reject, "undo": reviews.undo}
+_DECISIONS = ("approve", "reject", "undo")
 _MOST_DECIDED = 10
 
 
@@ -21,7 +20,7 @@ def review(visit: Visit) -> Response:
 
 @page("POST", "/ui/review/run")
 async def run(visit: Visit) -> Response:
-    outcome = await nightly.consolidate(visit.memory, visit.space)
+    outcome = await visit.here.nightly.run()
     merged, found = (
         words.counted(outcome.merged, "duplicate"),
         words.counted(len(outcome.suggested), "new suggestion"),
@@ -33,18 +32,18 @@ async def run(visit: Visit) -> Response:
 
 @page("POST", "/ui/review/{id}/{decision}")
 def decide(visit: Visit) -> Response:
-    decision = _DECISIONS.get(visit.request.path_params["decision"])
-    if decision is None:
+    decision = visit.request.path_params["decision"]
+    if decision not in _DECISIONS:
         raise NotFound("there is no such page")
-    entry = decision(visit.memory, visit.space, visit.id)
+    entry = getattr(visit.here.reviews, decision)(visit.id)
     return visit.show("parts/decided.html", entry=entry) if visit.partial else visit.go("/ui/review")
 
 
 def _shown(visit: Visit, notice: str) -> Response:
-    waiting = reviews.listed(visit.memory, visit.space)
-    decided = reviews.listed(visit.memory, visit.space, decided=True)[:_MOST_DECIDED]
+    waiting = visit.here.reviews.listed()
+    decided = visit.here.reviews.listed(decided=True)[:_MOST_DECIDED]
     # A held forget comes first: until it is decided, its notes are neither used nor gone.
-    waiting.sort(key=lambda entry: entry.review.kind in nightly.KINDS)
+    waiting.sort(key=lambda entry: not entry.is_forget)
     return visit.show("review.html", notice, waiting=waiting, decided=decided)
 
 

@@ -7,10 +7,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from memthru.errors import BadRequest, MemthruError, Unauthorized
-from memthru.memory import browsing, passes
+from memthru.memory import sessions
 from memthru.web.addresses import PANEL_LINK, is_https
 from memthru.web.callers import CALLER, memory_of
-from memthru.web.panel.pages import SIGN_IN, cookie_name, failure, form_of, page
+from memthru.web.panel.pages import SIGN_IN, failure, form_of, page
 from memthru.web.panel.protection import refuse_other_sites
 from memthru.web.panel.rendering import html, markup
 from memthru.web.panel.visit import Visit, redirect
@@ -27,34 +27,34 @@ async def sign_in(request: Request) -> Response:
         refuse_other_sites(request)
         secret = (await form_of(request)).get("key", "").strip()
         caller = await request.app.state.keys.by_secret(secret)
-        token = await asyncio.to_thread(passes.sign_in, memory_of(request), caller)
+        token = await asyncio.to_thread(memory_of(request).sessions.sign_in, caller)
     except Unauthorized:
         problem = "That key does not open this memory. It may be mistyped, or revoked."
         return html(markup("sign_in.html", problem=problem), 401)
     except MemthruError as error:
         return html(markup("sign_in.html", problem=error.message), error.status, error.headers)
-    return _welcomed(request, token, passes.SESSION_SECONDS)
+    return _welcomed(request, token, sessions.SESSION_SECONDS)
 
 
 def enter(request: Request) -> Response:
     if request.method == "HEAD":
         return html("")  # A link checker must not use the link up.
     try:
-        token = passes.follow_link(memory_of(request), request.query_params.get("token", ""))
+        token = memory_of(request).sessions.follow_link(request.query_params.get("token", ""))
     except MemthruError as error:
         return failure(request, error)
     if token is None:
         return failure(
             request, Unauthorized("this link was used already or has expired; ask your app for another")
         )
-    return _welcomed(request, token, passes.GUEST_SECONDS)
+    return _welcomed(request, token, sessions.GUEST_SECONDS)
 
 
 def _welcomed(request: Request, token: str, seconds: int) -> Response:
     response = redirect(request, "/ui")
     # Lax, not Strict: a link is followed from another site, and no GET of a page changes anything.
     response.set_cookie(
-        cookie_name(memory_of(request)),
+        memory_of(request).sessions.cookie_name,
         token,
         max_age=seconds,
         path="/ui",
@@ -69,8 +69,8 @@ def _welcomed(request: Request, token: str, seconds: int) -> Response:
 def sign_out(visit: Visit) -> Response:
     if not visit.signed_in:
         raise BadRequest("nobody is signed in")
-    name = cookie_name(visit.memory)
-    passes.sign_out(visit.memory, visit.request.cookies[name])
+    name = visit.memory.sessions.cookie_name
+    visit.memory.sessions.sign_out(visit.request.cookies[name])
     response = redirect(visit.request, SIGN_IN)
     response.delete_cookie(name, path="/ui")
     return response
@@ -78,7 +78,7 @@ def sign_out(visit: Visit) -> Response:
 
 @page("GET", "/ui/spaces")
 def spaces(visit: Visit) -> Response:
-    found = browsing.visible_spaces(visit.memory, visit.viewer, visit.text("q"), _MOST_SPACES + 1)
+    found = visit.memory.spaces.visible(visit.viewer, visit.text("q"), _MOST_SPACES + 1)
     return visit.show("spaces.html", spaces=found[:_MOST_SPACES], more=len(found) > _MOST_SPACES)
 
 

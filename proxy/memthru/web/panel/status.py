@@ -2,7 +2,6 @@
 
 from starlette.responses import Response
 
-from memthru.memory import choices, status
 from memthru.web.panel import words
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
@@ -15,23 +14,23 @@ def show(visit: Visit) -> Response:
 
 @page("POST", "/ui/status/retry")
 def retry(visit: Visit) -> Response:
-    retried = status.retry(visit.memory, visit.space)
+    retried = visit.here.jobs.retry()
     return _shown(visit, f"Trying {words.counted(retried, 'job')} again.")
 
 
 @page("POST", "/ui/status/choices")
 def choose(visit: Visit) -> Response:
     # Only what was changed becomes the space's own, so that a new policy brings its own dials.
-    was = choices.chosen(visit.memory, visit.space)
+    was = visit.here.choices.get()
     given = {name: visit.text(name) for name in ("policy", "depth", "initiative")}
     changed = {name: value for name, value in given.items() if value and value != getattr(was, name)}
-    choices.choose(visit.memory, visit.space, **changed)
+    visit.here.choices.set(**changed)
     return _shown(visit, "Saved. It applies from your next message.")
 
 
 def _shown(visit: Visit, notice: str) -> Response:
-    chosen = choices.chosen(visit.memory, visit.space)
-    policy = visit.memory.policy_of(visit.space)
+    chosen = visit.here.choices.get()
+    policy = visit.here.policy
     return visit.show("status.html", notice if visit.partial else "", chosen=chosen, policy=policy)
 
 

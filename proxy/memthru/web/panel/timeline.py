@@ -8,7 +8,7 @@ from urllib.parse import quote
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory import browsing, notes
+from memthru.memory import notes
 from memthru.notes import DEFAULT
 from memthru.web.addresses import address_of
 from memthru.web.panel import words
@@ -23,9 +23,7 @@ _YEARS = range(1000, 9001)
 @page("GET", "/ui")
 def timeline(visit: Visit) -> Response:
     filters = {name: visit.text(name) for name in FILTERS}
-    found = notes.page(
-        visit.memory,
-        visit.space,
+    found = visit.here.notes.page(
         q=filters["q"],
         kind=visit.one_of("kind", words.KINDS),
         source=visit.one_of("source", words.SOURCES),
@@ -45,24 +43,24 @@ def timeline(visit: Visit) -> Response:
         return visit.show("parts/days.html", **listing)
     if not found.notes and not any(filters.values()) and not visit.flag("cursor"):
         return _welcome(visit)
-    return visit.show("timeline.html", pins=browsing.pins(visit.memory, visit.space), **listing)
+    return visit.show("timeline.html", pins=visit.here.notes.pins(), **listing)
 
 
 @page("GET", "/ui/pins")
 def pins(visit: Visit) -> Response:
-    return visit.show("parts/pins.html", pins=browsing.pins(visit.memory, visit.space))
+    return visit.show("parts/pins.html", pins=visit.here.notes.pins())
 
 
 @page("POST", "/ui/notes")
 def add(visit: Visit) -> Response:
     if not visit.flag("text"):
         raise BadRequest("write something to remember first")
-    notes.add(visit.memory, visit.space, notes.Draft(text=visit.text("text"), pinned=visit.flag("pin")))
+    visit.here.notes.add(notes.Draft(text=visit.text("text"), pinned=visit.flag("pin")))
     return visit.go("/ui")
 
 
 def _welcome(visit: Visit) -> Response:
-    others = notes.elsewhere(visit.memory, visit.viewer.caller, visit.space, limit=6)
+    others = visit.here.elsewhere(visit.viewer.caller, limit=6)
     address = address_of(visit.request)
     return visit.show(
         "welcome.html",

@@ -11,8 +11,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from memthru.errors import BadRequest, StoreError
-from memthru.memory import Memory, browsing, status
-from memthru.memory.passes import Viewer
+from memthru.memory import Handle, Memory
+from memthru.memory.health import Status
+from memthru.memory.sessions import Viewer
 from memthru.notes import Space, now, storable
 from memthru.web.panel.rendering import html, markup
 
@@ -24,7 +25,7 @@ _SWITCHER = 12
 class Chrome:
     """What surrounds every page."""
 
-    status: status.Status
+    status: Status
     spaces: list[Space]
     more_spaces: bool
     reviews: int
@@ -40,6 +41,10 @@ class Visit:
     signed_in: bool
     fields: Mapping[str, str] = field(default_factory=dict)
     """The query's fields, and over them the form's."""
+
+    @property
+    def here(self) -> Handle:
+        return self.memory.space(self.space)
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
@@ -89,12 +94,12 @@ class Visit:
     @cached_property
     def chrome(self) -> Chrome:
         try:
-            found = browsing.visible_spaces(self.memory, self.viewer, "", _SWITCHER + 1)
-            reviews = browsing.waiting_reviews(self.memory, self.space)
+            found = self.memory.spaces.visible(self.viewer, "", _SWITCHER + 1)
+            reviews = self.here.reviews.waiting()
         except StoreError:
             found, reviews = [], 0
         spaces = list(dict.fromkeys([self.viewer.home, self.space, *found[:_SWITCHER]]))
-        return Chrome(status.status(self.memory, self.space), spaces, len(found) > _SWITCHER, reviews)
+        return Chrome(self.here.status(), spaces, len(found) > _SWITCHER, reviews)
 
     def show(self, template: str, notice: str = "", **context: Any) -> Response:
         """`notice` is said aloud by a screen reader and shown for a moment."""

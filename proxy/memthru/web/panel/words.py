@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from itertools import accumulate
 
-from memthru.memory.explain import Reason
+from memthru.memory.replies import Reason
 
 KINDS = {
     "message": "Message",

@@ -1,0 +1,123 @@
+"""How memory is doing: the embedder, the jobs, and whatever needs a person's attention."""
+
+import time
+from dataclasses import dataclass
+
+from memthru.errors import StoreError
+from memthru.memory import sharing
+from memthru.memory.choices import PolicyOf
+from memthru.memory.keys import Keys
+from memthru.notes import Space
+from memthru.observe.metrics import Metrics
+from memthru.recall.recaller import Recaller
+from memthru.save.models import Models
+from memthru.save.queue import PendingSaves
+from memthru.store import health, jobs, traces
+from memthru.store.database import Database
+from memthru.upstream import Upstreams
+from memthru.upstream.routing import unknown_window
+
+_REPLIES = 10
+_LOADING = "the embedder is loading; until it is ready, notes are recalled by keyword only"
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    error: str
+    attempts: int
+    retrying: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    embedder: str
+    jobs: dict[str, int]
+    """`pending`, `waiting` and `failed`."""
+    failures: list[Failure]
+    tokens: dict[str, int]
+    """`saved` by trimming, and `spent` on memthru's own model calls."""
+    warnings: list[str]
+    """What is broken comes before advice, since a banner has room for only the first few."""
+
+
+@dataclass(frozen=True)
+class Health:
+    _db: Database
+    _policy_of: PolicyOf
+    _keys: Keys
+    _recall: Recaller
+    _saves: PendingSaves
+    _models: Models
+    _upstreams: Upstreams
+    _metrics: Metrics
+
+    @property
+    def embedder(self) -> str:
+        """ready, loading, missing or none."""
+        return self._recall.embedder_state
+
+    def load_embedder(self) -> str | None:
+        """Load it now, and say what went wrong if anything did."""
+        self._recall.load_embedder()
+        return self._recall.embedder_problem
+
+    def status(self, tenant: str | None = None, space: Space | None = None) -> Status:
+        """Of a space, or summed over a tenant's or all. It answers with the database down too."""
+        embedder = self._recall.embedder_state
+        warnings = self._recall.warnings + [_LOADING] * (embedder == "loading")
+        warnings += self._saves.warnings(space) if space else []
+        whose = health.owned(tenant, space)
+        try:
+            with self._db.read() as conn:
+                counts = health.job_counts(conn, whose, list(self._models.keyring))
+                failed, tokens = health.failures(conn, whose), health.tokens(conn, whose)
+            warnings += dict.fromkeys(f"the {job.kind} job failed: {job.error}" for job in failed)
+            if space and (shared := sharing.sign(self._db, space, self._policy_of(space))):
+                warnings.append(f"{shared}; {sharing.FIX}")
+            warnings += self._unknown_windows(tenant, space)
+        except StoreError as error:
+            warnings.insert(
+                0, f"{error.message}; nothing is being remembered, and the counts here are unknown"
+            )
+            counts, failed, tokens = {"pending": 0, "waiting": 0, "failed": 0}, [], {"saved": 0, "spent": 0}
+        failures = [Failure(job.kind, job.error, job.attempts, not job.given_up) for job in failed]
+        return Status(embedder, counts, failures, tokens, warnings)
+
+    def store_answers(self) -> bool:
+        try:
+            with self._db.read() as conn:
+                health.ping(conn)
+        except StoreError:
+            return False
+        return True
+
+    def metrics(self) -> bytes:
+        """Prometheus's text. With the database down, the queue shows as it was last seen."""
+        try:
+            with self._db.read() as conn:
+                backlog = jobs.backlog(conn, None, self._models.keyring)
+        except StoreError:
+            reachable = False
+        else:
+            reachable = True
+            age = max(time.time() - backlog.oldest, 0) if backlog.oldest else 0
+            self._metrics.queue(backlog.pending, backlog.waiting, backlog.failed, age)
+        self._metrics.indexes(len(self._recall.indexes), self._recall.indexes.nbytes)
+        self._metrics.health(reachable, self.embedder in ("ready", "none"))
+        return self._metrics.text()
+
+    def record_sharing(self, space: Space) -> None:
+        """Note that several of an app's users have reached one space."""
+        sharing.record(self._db, space)
+
+    def _unknown_windows(self, tenant: str | None, space: Space | None) -> list[str]:
+        """A model's name is its caller's own words, so with keys a space hears only of those that it asked for."""
+        if (tenant is None and space is None) or not self._keys.required():
+            return self._upstreams.warnings
+        with self._db.read() as conn:
+            asked = {trace.model for trace in traces.latest(conn, space, 0, _REPLIES)} if space else set()
+        routes = (self._upstreams.route(model) for model in asked)
+        return sorted(
+            {unknown_window(to.model) for to in routes if to.model and not (to.window or to.is_echo)}
+        )

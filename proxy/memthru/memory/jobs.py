@@ -1,0 +1,29 @@
+"""A space's background work."""
+
+from dataclasses import dataclass
+
+from memthru.jobs.worker import Worker
+from memthru.notes import Space
+from memthru.save.queue import PendingSaves
+from memthru.store import jobs
+from memthru.store.database import Database
+
+
+@dataclass(frozen=True)
+class Jobs:
+    _space: Space
+    _db: Database
+    _saves: PendingSaves
+    _worker: Worker
+
+    async def flush(self) -> None:
+        """Try the space's jobs now, and return when each has ended or failed."""
+        await self._saves.settle(self._space)
+        await self._worker.flush(self._space)
+
+    def retry(self) -> int:
+        """Queue the space's failed jobs again, and say how many there were."""
+        with self._db.transaction() as conn:
+            retried = jobs.retry_failed(conn, self._space)
+        self._worker.wake()
+        return retried

@@ -1,0 +1,184 @@
+"""A space's replies, and why each was given what it was: its trace, joined with the notes as they are now."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any, NamedTuple
+
+from memthru.errors import NotFound
+from memthru.notes import Note, Space, by_time, iso, now
+from memthru.recall.block import excerpt, heading
+from memthru.settings import Settings
+from memthru.store import notes, traces
+from memthru.store.database import Database
+from memthru.store.traces import Trace
+
+_DAY = 86_400
+_CLIP = 160
+
+
+_SHOWN_IN_A_REPLY = (None, "merged", "withdrawn")
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One note of a prompt, or one that nearly was."""
+
+    note: Note
+    place: str
+    """recalled, pinned, summary, carried (recalled for an earlier turn) or missed."""
+    score: float | None
+    why: dict[str, float]
+    """What each signal added to the score."""
+    shown: str
+    """The passages of its text that the model saw."""
+
+    def public(self) -> dict[str, Any]:
+        return self.note.public() | {
+            "place": self.place,
+            "score": self.score,
+            "why": self.why,
+            "shown": self.shown,
+        }
+
+
+@dataclass(frozen=True)
+class Explanation:
+    trace: Trace
+    notes: list[Reason]
+    near_misses: list[Reason]
+    gone: int
+    """Notes of that prompt that have since been forgotten or hidden."""
+    said: Note | None
+    zone: tzinfo
+
+    def public(self) -> dict[str, Any]:
+        trace = self.trace
+        return {
+            "id": trace.id,
+            "time": iso(datetime.fromtimestamp(trace.created_at, UTC)),
+            "space": {name: getattr(trace.space, name) for name in ("tenant", "user", "persona")},
+            **{name: getattr(trace, name) for name in ("model", "app", "policy", "mode", "status", "notice")},
+            "notes": [reason.public() for reason in self.notes],
+            "near_misses": [reason.public() for reason in self.near_misses],
+            "gone": self.gone,
+            "trimmed": trace.trimmed,
+            "tokens": trace.tokens,
+        }
+
+
+class Reply(NamedTuple):
+    trace: Trace
+    said: Note | None
+
+
+@dataclass(frozen=True)
+class Replies:
+    _space: Space
+    _db: Database
+    _settings: Settings
+
+    def explain(self, trace_id: str | None = None) -> Explanation:
+        """A reply in this space; the latest, unless one is named."""
+        since = oldest_trace(self._settings)
+        with self._db.read() as conn:
+            found = (
+                [traces.get(conn, trace_id, since)] if trace_id else traces.latest(conn, self._space, since)
+            )
+            trace = next((trace for trace in found if trace and trace.space == self._space), None)
+            if trace is None:
+                raise no_such_reply(self._settings, trace_id)
+            ids = [entry["id"] for entry in (*trace.notes, *trace.near_misses)]
+            stored = notes.get(conn, trace.space, [*ids, trace.said_note or ""])
+        # A held or retracted note is out of sight everywhere. A merged or withdrawn one is what the model saw.
+        visible = {note.id: note for note in stored.values() if note.hidden in _SHOWN_IN_A_REPLY}
+        shown, missed = reasons(trace.notes, visible), reasons(trace.near_misses, visible)
+        said = visible.get(trace.said_note or "")
+        return Explanation(trace, shown, missed, len(trace.notes) - len(shown), said, self._settings.zone)
+
+    def latest(self, after: float, limit: int) -> list[Reply]:
+        """The replies since a time, newest first."""
+        since = max(math.nextafter(after, math.inf), oldest_trace(self._settings))
+        with self._db.read() as conn:
+            found = traces.latest(conn, self._space, since, limit)
+            said = notes.get(conn, self._space, (trace.said_note for trace in found if trace.said_note))
+        shown = {note.id: note for note in said.values() if note.hidden in _SHOWN_IN_A_REPLY}
+        return [Reply(trace, shown.get(trace.said_note or "")) for trace in found]
+
+    def answered_and_trimmed(self, trace: Trace) -> tuple[list[Note], list[Note]]:
+        """What the model answered, and the newest of the messages that were left out of its prompt."""
+        lists = (trace.reply_notes, trace.trimmed.get("notes", ()))
+        with self._db.read() as conn:
+            found = notes.get(conn, trace.space, (note_id for ids in lists for note_id in ids))
+        shown = {note.id: note for note in found.values() if note.hidden in _SHOWN_IN_A_REPLY}
+        answers, trimmed = (by_time([shown[note_id] for note_id in ids if note_id in shown]) for ids in lists)
+        return answers, trimmed
+
+
+def oldest_trace(settings: Settings) -> float:
+    return now().timestamp() - settings.trace_days * _DAY
+
+
+def no_such_reply(settings: Settings, trace_id: str | None) -> NotFound:
+    missing = f"there is no trace {trace_id[:80]!r} here" if trace_id else "there is no reply to explain yet"
+    kept = f"traces are kept for {settings.trace_days:g} days"
+    return NotFound(f"{missing}; each chat with memory leaves one, and {kept}")
+
+
+def as_text(explanation: Explanation) -> str:
+    trace, zone = explanation.trace, explanation.zone
+    when = datetime.fromtimestamp(trace.created_at, zone).strftime("%Y-%m-%d %H:%M")
+    lines = [f"Reply {trace.id}, {when}, in {trace.space}"]
+    lines.append(f"Policy {trace.policy}, mode {trace.mode}, status {trace.status}")
+    if explanation.said:
+        lines.append(f"To: {_clipped(explanation.said.text)}")
+    lines += _section("Notes in the prompt:", explanation.notes, zone) or ["", "No notes were in the prompt."]
+    if explanation.gone:
+        lines.append(f"Notes that were in it and have since been removed: {explanation.gone}")
+    lines += _section("Near misses:", explanation.near_misses, zone)
+    lines.append("")
+    if trace.notice:
+        lines.append(f"The model was told: {trace.notice}")
+    if trace.trimmed.get("messages"):
+        lines.append(
+            f"Trimmed: {trace.trimmed['messages']} messages, {trace.trimmed.get('tokens', 0):,} tokens"
+        )
+    if counts := [f"{name} {count:,}" for name, count in trace.tokens.items() if count]:
+        lines.append("Tokens: " + ", ".join(counts))
+    return "\n".join(lines).rstrip()
+
+
+def signals(why: Mapping[str, float]) -> str:
+    """The signals behind a score, strongest first."""
+    strongest = sorted(why.items(), key=lambda signal: -abs(signal[1]))
+    return ", ".join(f"{name} {share:+.2f}" for name, share in strongest if abs(share) >= 0.005)
+
+
+def reasons(entries: Iterable[Mapping[str, Any]], visible: Mapping[str, Note]) -> list[Reason]:
+    return [
+        Reason(
+            note,
+            place := entry.get("place", "missed"),
+            entry.get("score"),
+            entry.get("why") or {place: 1.0},
+            excerpt(note.text, [(start, end) for start, end in entry.get("spans") or ()]),
+        )
+        for entry in entries
+        if (note := visible.get(entry["id"]))
+    ]
+
+
+def _section(title: str, listed: list[Reason], zone: tzinfo) -> list[str]:
+    lines = []
+    for reason in listed:
+        note = reason.note
+        lines.append(f"- {heading(note, zone)}, {note.source}: {_clipped(reason.shown)}")
+        ranked = f", score {reason.score:.2f}: {signals(reason.why)}" if reason.score else ""
+        lines.append(f"  {note.id}, {note.kind}, {reason.place}{ranked}")
+    return ["", title, *lines] if lines else []
+
+
+def _clipped(text: str) -> str:
+    line = " ".join(text[: _CLIP * 4].split())
+    return line if len(line) <= _CLIP else line[: _CLIP - 1] + "…"
