@@ -7,7 +7,6 @@ import pytest
 from memthru.errors import Conflict, NotFound
 from memthru.forget.holding import hold_caught
 from memthru.forget.requests import parse_request
-from memthru.memory import reviews
 from memthru.memory.forgets import Held
 from memthru.store import reviews as rows
 from tests.support.disk import on_disk
@@ -61,9 +60,10 @@ def test_approval_cuts_the_value_keeps_the_rest_and_leaves_a_tombstone(life):
     assert life.texts() == ["I work at [forgotten] and I like tea."]
     assert life.guard.scrub("Marlinspike") == "[forgotten]"
     assert not on_disk(["Marlinspike"], life.memory.settings.data)
+    reviews = life.memory.space(life.space).reviews
     for answer in (reviews.approve, reviews.reject, reviews.undo):
         with pytest.raises(Conflict):
-            answer(life.memory, life.space, held.review.id)
+            answer(held.review.id)
 
 
 def test_a_note_that_two_reviews_hold_returns_only_when_both_let_go(life):

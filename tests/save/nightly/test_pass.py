@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.errors import Conflict, NotFound
-from memthru.memory import nightly, open_memory
+from memthru.memory import open_memory
 from memthru.memory.notes import Draft
 from memthru.notes import Note, Space, now
 from memthru.recall.fragments import Fragments
 from memthru.save.admit import keep
 from memthru.save.nightly.phrases import own_sentences, wording
 from memthru.save.nightly.steps import Pass
+from memthru.save.nightly.suggestion import KINDS
 from memthru.settings import Settings
 from memthru.store import notes as stored
 from memthru.store import reviews
@@ -322,7 +323,7 @@ def test_every_kind_of_approval_can_be_undone(story):
     story.write("Likes tea and toast", 1, source="inferred")
     story.write("Likes toast and tea", 2)
     story.run()
-    assert {review.kind for review in story.open()} == set(nightly.KINDS)
+    assert {review.kind for review in story.open()} == set(KINDS)
     before = {note.id: note for note in story.everything()}
     for review in story.open():
         approved = story.approve(review)
