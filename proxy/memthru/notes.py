@@ -6,7 +6,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -33,6 +33,11 @@ def now() -> datetime:
 
 def iso(time: datetime | None) -> str | None:
     return None if time is None else time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def utc_offset(time: datetime, zone: tzinfo) -> int:
+    """How many minutes the zone is ahead of UTC at this time."""
+    return (time.astimezone(zone).utcoffset() or timedelta()) // timedelta(minutes=1)
 
 
 def storable(text: str) -> str:
@@ -102,6 +107,8 @@ class Note:
     speaker: str | None = None
     approximate: bool = False
     """The note was said on or before `time`: it arrived as history, without a date."""
+    utc_offset: int | None = None
+    """Minutes ahead of UTC where it was said, if that is known."""
     fingerprint: str | None = None
     link: str | None = None
     """The fingerprint of this message taken with the one before it."""
@@ -132,6 +139,14 @@ class Note:
     def past(self) -> bool:
         """A fact that has been replaced or has ended."""
         return self.kind == "fact" and self.valid_until is not None
+
+    def day(self, zone: tzinfo) -> date:
+        """The speaker's date when it was said, from which "tomorrow" counts. `zone` serves if theirs is unknown."""
+        own = zone if self.utc_offset is None else timezone(timedelta(minutes=self.utc_offset))
+        try:
+            return self.time.astimezone(own).date()
+        except OverflowError:  # the first or last day of the calendar
+            return self.time.date()
 
     def public(self) -> dict[str, Any]:
         """The note as the API and `--json` give it."""

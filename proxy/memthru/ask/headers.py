@@ -6,7 +6,7 @@ from datetime import tzinfo
 from typing import Any
 
 from memthru.notes import Note
-from memthru.recall.block import excerpt, local_day
+from memthru.recall.block import excerpt
 from memthru.store.traces import Trace
 
 _INJECTED_BYTES = 800
@@ -55,7 +55,7 @@ def _debugged(note: Note, reason: Mapping[str, Any], zone: tzinfo) -> dict[str, 
     return {
         "id": note.id,
         "kind": note.kind,
-        "date": local_day(note.time, zone).isoformat(),
+        "date": note.day(zone).isoformat(),
         "source": note.source,
         "why": {signal: round(part, 2) for signal, part in strongest},
         "text": text if text == whole else text + "...",

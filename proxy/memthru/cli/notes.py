@@ -206,12 +206,11 @@ def _time(given: str | None) -> datetime | None:
 
 
 def _table(here: "Handle", notes: Sequence[Note]) -> str:
-    from memthru.recall.block import local_day
 
     rows = [
         (
             note.id,
-            local_day(note.time, here.zone),
+            note.day(here.zone),
             note.kind,
             note.source,
             "pin" if note.pinned else "",

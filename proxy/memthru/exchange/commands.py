@@ -11,7 +11,6 @@ from memthru.exchange.trimming import Situation
 from memthru.forget.requests import request_for
 from memthru.memory import Memory, notes, replies
 from memthru.notes import Note
-from memthru.recall.block import local_day
 from memthru.save.followups import queue_followups
 from memthru.save.summaries import summary_for
 
@@ -53,7 +52,7 @@ def _section(title: str, found: list[Note], now: Situation) -> str:
     for note in found[:_LISTED]:
         text = " ".join(note.text[: _LINE + 1].split())
         text = text if len(note.text) <= _LINE else text[:_LINE] + "…"
-        lines.append(f"- {local_day(note.time, now.visit.zone)}, {note.source}: {text}")
+        lines.append(f"- {note.day(now.visit.zone)}, {note.source}: {text}")
     return "\n".join(lines + (["- and more, in the panel"] if len(found) > _LISTED else []))
 
 

@@ -115,7 +115,7 @@ def render_standing(pins: Sequence[Note], summary: Sequence[Note], zone: tzinfo,
 
 
 def heading(note: Note, zone: tzinfo) -> str:
-    day = local_day(note.time, zone).isoformat()
+    day = note.day(zone).isoformat()
     if note.kind == "summary" and note.valid_from and note.valid_until:
         first, last = (local_day(time, zone).isoformat() for time in (note.valid_from, note.valid_until))
         day = first if first == last else f"{first} to {last}"
@@ -123,7 +123,7 @@ def heading(note: Note, zone: tzinfo) -> str:
 
 
 def line(note: Note, shown: Shown, zone: tzinfo) -> str:
-    text, day = excerpt(note.text, shown.spans), local_day(note.time, zone)
+    text, day = excerpt(note.text, shown.spans), note.day(zone)
     return _line(
         _source(note, shown.past, zone), note, text, dates.periods(text[:_DATED_CHARACTERS], day), day
     )

@@ -57,7 +57,7 @@ class Passage(NamedTuple):
 
 def passages_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) -> list[Passage]:
     spans = passages.split(note.text)
-    day = block.local_day(note.time, zone)
+    day = note.day(zone)
     found: list[Passage] = []
     for start, end in spans:
         text = note.text[start:end]

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from memthru import tokens
 from memthru.notes import Note
 from memthru.protocols.json import field
-from memthru.recall.block import local_day
 from memthru.save import excerpts
 from memthru.save.prompts import tagged
 from memthru.save.reading import Reading
@@ -48,7 +47,7 @@ def material(reading: Reading) -> Material:
             blocks.append(tagged("assistant", said[-1]))
             shown.append(reply)
         said.append(own_words(message))
-        day = "" if message.approximate else local_day(message.time, reading.zone).isoformat()
+        day = "" if message.approximate else message.day(reading.zone).isoformat()
         blocks.append(tagged("message", said[-1], date=day, name=message.speaker or ""))
     lines, facts = _known(reading.known, "\n".join(said))
     return Material(

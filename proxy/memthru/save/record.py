@@ -12,7 +12,7 @@ from memthru.ask.transcript import Round, Transcript, Turn, Utterance, all_utter
 from memthru.ask.tree import Conversations
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guards
-from memthru.notes import FORGOTTEN, Note, Space, new_id
+from memthru.notes import FORGOTTEN, Note, Space, new_id, utc_offset
 from memthru.policy import Policy
 from memthru.protocols.replies import Choice
 from memthru.save import revise
@@ -279,6 +279,7 @@ class _Writer:
             conversation=self._conversation,
             speaker=self._guard.scrub(one.name[:256], exempt) if one.name else None,
             approximate=approximate,
+            utc_offset=self._incoming.zone and utc_offset(self._incoming.time, self._incoming.zone),
             fingerprint=one.fingerprint,
             link=one.link,
         )

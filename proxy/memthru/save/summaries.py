@@ -10,7 +10,6 @@ from memthru import tokens
 from memthru.forget.guard import Guards
 from memthru.notes import Note, Space
 from memthru.policy import Policy
-from memthru.recall.block import local_day
 from memthru.save import excerpts
 from memthru.save.admit import keep
 from memthru.save.answers import BadAnswer, without_thinking
@@ -118,7 +117,7 @@ class Summariser:
             tagged(
                 "assistant" if message.source == "replied" else "user",
                 excerpts.shown(message, _ROOM),
-                date=local_day(message.time, self._zone).isoformat(),
+                date=message.day(self._zone).isoformat(),
                 name=message.speaker or "",
             )
             for message in messages

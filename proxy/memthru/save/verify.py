@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from memthru.notes import FORGOTTEN, Note
-from memthru.recall.block import local_day
 from memthru.save.claims import Claim, Wish
 from memthru.save.endings import endings, is_nothing, targets_of
 from memthru.save.facts import fact_text
@@ -81,6 +80,7 @@ def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) 
         importance=claim.importance,
         cues=claim.cues,
         approximate=message.approximate,
+        utc_offset=message.utc_offset,
         subject=subject,
         key=_key(claim.key, subject, known),
         value=value,
@@ -137,7 +137,7 @@ def _dated(value: str, place: Place, zone: tzinfo) -> tuple[str, bool]:
     """The value with "tomorrow" as a day, counted from the message's time; and whether the quote bears it out."""
     message = place.message
     quote = message.text[slice(*place.quote)]
-    said = local_day(message.time, zone)
+    said = message.day(zone)
     # History that arrived without dates has no day to count from.
     meant = [] if message.approximate else [p for p in dates.periods(place.sentence, said) if p.relative]
     if place.value:

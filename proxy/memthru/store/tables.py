@@ -115,6 +115,7 @@ notes = Table(
     _required("pinned_by_user", Boolean, server_default=false()),
     _required("extracted", Boolean, server_default=false()),
     _json("statements"),  # places in the text, and ids
+    Column("utc_offset", Integer),  # minutes
     # SQLite has no statistics here, so a narrow index must also give the order, or a wide one that does is walked.
     Index("notes_by_id", "space", "id", unique=True),
     Index("notes_by_version", "space", "version", "seq"),

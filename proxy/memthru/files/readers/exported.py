@@ -48,6 +48,7 @@ class Line(BaseModel):
     conversation: str | None = Field(None, max_length=512)
     speaker: str | None = None
     approximate: bool = False
+    utc_offset: int | None = Field(None, gt=-1440, lt=1440)
     subject: str | None = Field(None, max_length=512)
     key: str | None = Field(None, max_length=512)
     value: str | None = None
@@ -65,6 +66,7 @@ def line_of(note: Note) -> str:
     given = ((name, getattr(note, name)) for name in Line.model_fields)
     fields = {name: value for name, value in given if value or name == "text" or isinstance(value, float)}
     fields |= {"until": note.until.isoformat()} if note.until else {}
+    fields |= {"utc_offset": 0} if note.utc_offset == 0 else {}
     line = json.dumps(fields, ensure_ascii=False, default=iso)
     return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 

@@ -34,7 +34,7 @@ class Material:
     sentences: list[Said]
 
     def day(self, note: Note) -> date:
-        return note.time.astimezone(self.zone).date()
+        return note.day(self.zone)
 
     def occasions(self, sayings: Iterable[Note]) -> int:
         """How many separate times a thing was said: repeats within one chat on one day count once."""
