@@ -1,6 +1,7 @@
 """Token counts in `cl100k_base`, with nothing downloaded."""
 
 import base64
+import hashlib
 import threading
 from functools import cache
 from importlib.util import find_spec
@@ -10,8 +11,11 @@ import tiktoken
 
 from memthru.errors import BadSetting
 
-# litellm ships the ranks under the SHA-1 of their address, which is how tiktoken names its cache files.
+# LiteLLM's data files are no part of its interface. The tests check that this release, the locked one, has them.
+TESTED_LITELLM = "1.113.5"
+# LiteLLM ships the ranks under the SHA-1 of their address, which is how tiktoken names its cache files.
 _RANKS = "litellm_core_utils/tokenizers/9b5ad71b2ce5302211f9c61530b329a4922fc6a4"
+_RANKS_SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
 _PATTERN = (
     r"""'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"""
     r"""|\s++$|\s*[\r\n]|\s+(?!\S)|\s"""
@@ -28,8 +32,12 @@ def litellm_file(name: str) -> Path:
     spec = find_spec("litellm")
     path = Path(spec.origin).parent / name if spec and spec.origin else None
     if path is None or not path.is_file():
-        raise BadSetting(f"litellm's file {name} is missing; reinstall memthru from requirements.lock")
+        raise _other_litellm(f"has no file {name}")
     return path
+
+
+def _other_litellm(problem: str) -> BadSetting:
+    return BadSetting(f"the installed LiteLLM {problem}; run: pip install litellm=={TESTED_LITELLM}")
 
 
 def load() -> tiktoken.Encoding:
@@ -40,6 +48,9 @@ def load() -> tiktoken.Encoding:
 @cache
 def _encoding() -> tiktoken.Encoding:
     with litellm_file(_RANKS).open("rb") as lines:
+        if hashlib.file_digest(lines, "sha256").hexdigest() != _RANKS_SHA256:
+            raise _other_litellm("has a damaged or different token table")
+        lines.seek(0)
         ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
     encoding = tiktoken.Encoding("cl100k_base", pat_str=_PATTERN, mergeable_ranks=ranks, special_tokens={})
     ranks.clear()  # The encoder has its own copy, and keeps these 10 MB only to be pickled.

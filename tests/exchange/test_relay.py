@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 import openai
 import pytest
 
+from tests.support.clock import serve_with_clock
 from tests.support.programs import eventually, free_port
-from tests.support.server import serve
 from tests.support.shapes import event
 from tests.support.upstream import Fail, Raw, Say
 
@@ -40,15 +40,15 @@ def bare_request(person, body):
 
 
 @pytest.fixture(scope="module")
-def impatient(shared_upstream, tmp_path_factory):
+def timed(shared_upstream, tmp_path_factory):
     routes = [
         {"models": ["unreachable"], "upstream": f"http://ada:hunter2@127.0.0.1:{free_port()}/v1?key=hunter2"}
     ]
     # Cookie jars ignore what a bare IP address sets.
     routes.append({"models": ["by-name"], "upstream": f"http://localhost:{shared_upstream.port}/v1"})
-    settings = {"upstream_timeout": 0.5, "routes": routes, "embedder": "none", "extract_model": "none"}
-    with serve(tmp_path_factory.mktemp("data"), upstream=shared_upstream.url, **settings) as server:
-        yield server
+    settings = {"routes": routes, "embedder": "none", "extract_model": "none"}
+    with serve_with_clock(tmp_path_factory.mktemp("data"), upstream=shared_upstream.url, **settings) as both:
+        yield both
 
 
 def test_a_request_arrives_as_it_was_sent(person, upstream):
@@ -109,10 +109,10 @@ def test_a_streams_bytes_arrive_as_they_were_sent(person, upstream, content_type
     assert person.texts() == [ASKED, "Zoë's 蜂 are well."]
 
 
-def test_one_users_cookie_is_not_sent_for_another(impatient, upstream):
+def test_one_users_cookie_is_not_sent_for_another(timed, upstream):
     upstream.script(Say("Hi", headers={"Set-Cookie": "session=ada"}))
     for _ in range(2):
-        impatient.person().send("Hi", model="by-name")
+        timed[0].person().send("Hi", model="by-name")
     assert "cookie" not in upstream.chats[1].headers
 
 
@@ -202,8 +202,8 @@ def test_garbage_gets_a_502_that_says_so(person, upstream, reply, cause):
     assert len(upstream.requests) == 1
 
 
-def test_an_upstream_that_cannot_be_reached_is_named_without_its_secrets(impatient):
-    answer = impatient.person().api.post(CHAT, json=BODY | {"model": "unreachable"})
+def test_an_upstream_that_cannot_be_reached_is_named_without_its_secrets(timed):
+    answer = timed[0].person().api.post(CHAT, json=BODY | {"model": "unreachable"})
     assert answer.status_code == 502
     assert "cannot reach the upstream http://127.0.0.1:" in answer.text
     assert "connection refused" in answer.text
@@ -211,17 +211,35 @@ def test_an_upstream_that_cannot_be_reached_is_named_without_its_secrets(impatie
     assert "x-memory-status" in answer.headers
 
 
-def test_an_upstream_that_hangs_is_given_up_and_one_that_drips_is_not(impatient, upstream):
-    person, never = impatient.person(), threading.Event()
+def test_an_upstream_that_hangs_is_given_up_and_one_that_drips_is_not(timed, upstream):
+    """The upstream may be silent for 600 s."""
+    server, clock = timed
+    never, drops = threading.Event(), [threading.Event() for _ in range(3)]
     upstream.script(
-        Say("No", stall=never), Say("Half of it", stall=never, stall_after=2), Say("a " * 20, drip=0.04)
+        Say("No", stall=never),
+        Raw([chunk("Half of it"), never]),
+        Raw([*(step for drop in drops for step in (chunk("a "), drop)), chunk(finish="stop")]),
     )
-    with pytest.raises(openai.InternalServerError, match="MEMTHRU_UPSTREAM_TIMEOUT") as silence:
-        person.send(ASKED)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(server.person().send, ASKED)
+        upstream.wait_for(lambda: upstream.chats)
+        clock.advance(601)
+        with pytest.raises(openai.InternalServerError, match="MEMTHRU_UPSTREAM_TIMEOUT") as silence:
+            waiting.result()
     assert silence.value.status_code == 504
-    with pytest.raises(openai.APIError, match="was silent"):
-        person.send(ASKED, stream=True)
-    assert person.send(ASKED, stream=True).text == "a " * 20
+
+    with server.person().sdk.chat.completions.create(**STREAMED) as stream:
+        next(stream)
+        clock.advance(601)
+        with pytest.raises(openai.APIError, match="was silent"):
+            next(stream)
+
+    with server.person().sdk.chat.completions.create(**STREAMED) as stream:
+        for drop in drops:
+            assert next(stream).choices[0].delta.content == "a "
+            clock.advance(400)
+            drop.set()
+        assert [last.choices[0].finish_reason for last in stream] == ["stop"]
     upstream.wait_for(lambda: len(upstream.closed) == 2)
 
 

@@ -83,7 +83,7 @@ class Say:
 
 @dataclass
 class Raw:
-    """Bytes exactly as given, each chunk written by itself."""
+    """Bytes exactly as given, each chunk written by itself. An Event among them is waited for."""
 
     chunks: object
     content_type: str = "text/event-stream"
@@ -258,6 +258,9 @@ async def _write(http, request, raw, stall=None, stall_after=0):
     for number, chunk in enumerate(raw.chunks):
         if stall and number == stall_after:
             await _until(stall)
+        if isinstance(chunk, threading.Event):
+            await _until(chunk)
+            continue
         await response.write(chunk)
         request.written += len(chunk)
         if raw.drip:

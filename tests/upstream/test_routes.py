@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -9,7 +10,8 @@ from memthru.errors import BadSetting
 from memthru.settings import load_settings
 from memthru.upstream import Upstreams, listing
 from memthru.upstream.echo import HEADING
-from tests.support.server import serve, settings_for
+from tests.support.clock import serve_with_clock
+from tests.support.server import settings_for
 from tests.support.upstream import Fail, Say, ScriptedUpstream, json_reply
 
 
@@ -37,8 +39,9 @@ def routed(shared_upstream, tmp_path_factory):
             "embedder": "none",
             "extract_model": "none",
         }
-        with serve(tmp_path_factory.mktemp("data"), upstream=shared_upstream.url, **settings) as server:
-            yield server, local
+        data = tmp_path_factory.mktemp("data")
+        with serve_with_clock(data, upstream=shared_upstream.url, **settings) as (server, clock):
+            yield server, local, clock
 
 
 @pytest.fixture
@@ -93,10 +96,14 @@ def test_the_list_of_models_holds_routes_and_aliases(person):
     assert person.sdk.models.retrieve("incognito").id == "incognito"
 
 
-def test_the_list_of_models_does_not_wait_for_a_silent_upstream(person, local, monkeypatch):
-    monkeypatch.setattr(listing, "SECONDS", 1.5)
+def test_the_list_of_models_does_not_wait_for_a_silent_upstream(routed, person, upstream, local):
     local.on_path("/v1/models", Say("Never", stall=threading.Event()))
-    names = {model.id for model in person.sdk.models.list()}
+    with ThreadPoolExecutor(1) as pool:
+        listed = pool.submit(person.sdk.models.list)
+        upstream.wait_for(lambda: local.requests and upstream.requests and upstream.requests[0].written)
+        upstream.requests[0].finished.wait(30)
+        routed[2].advance(listing.SECONDS)
+        names = {model.id for model in listed.result()}
     assert {"gpt-4o-mini", "incognito"} <= names
     assert "local-a" not in names
 

@@ -1,29 +1,33 @@
-"""An upstream that speaks OpenAI's protocol: bytes go there and bytes come back, with no retries."""
+"""An upstream with a base URL: bytes go there and bytes come back, with no retries."""
 
 import asyncio
-import ipaddress
 import os
 import urllib.request
 from collections.abc import AsyncIterator
-from functools import cache
-from urllib.parse import quote
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from urllib.parse import quote, urlsplit
 
 import aiohttp
-from yarl import URL
+import httpx
+from httpx_aiohttp import AiohttpTransport
 
 from memthru.errors import BadRequest, UpstreamError, UpstreamTimeout
 from memthru.protocols.json import Json, dumps
 from memthru.upstream.headers import coming_down
 from memthru.upstream.provider import UpstreamResponse
-from memthru.upstream.routing import Destination
+from memthru.upstream.routing import Destination, is_loopback
 
 _CONNECT_SECONDS = 10
+_PROXY = "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
+# The transport lets some of aiohttp's errors through.
+_FAILURES = (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
 class Compatible:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
+        self._extensions = {"timeout": httpx.Timeout(timeout, connect=_CONNECT_SECONDS).as_dict()}
+        self._clients: dict[asyncio.AbstractEventLoop, dict[str, httpx.AsyncClient]] = {}
 
     async def send(self, to: Destination, path: str, body: Json, headers: dict[str, str]) -> UpstreamResponse:
         return await self.pass_through(
@@ -33,108 +37,110 @@ class Compatible:
     async def pass_through(
         self, to: Destination, method: str, path: str, query: str, headers: dict[str, str], body: bytes
     ) -> UpstreamResponse:
+        # A compressor holds a stream's first words back.
+        headers = {"user-agent": "memthru"} | headers | {"accept-encoding": "identity"}
         try:
+            request = httpx.Request(
+                method,
+                _url(to.upstream, path, query),
+                headers=httpx.Headers(headers, encoding="latin-1").raw,
+                content=body,
+                extensions=self._extensions,
+            )
             # The socket's own timeout starts only once the request is sent, and a stalled server reads nothing.
             async with asyncio.timeout(self._timeout):
-                response = await self._session().request(
-                    method,
-                    _url(to.upstream, path, query),
-                    # A compressor holds a stream's first words back.
-                    headers=headers | {"accept-encoding": "identity"},
-                    data=body or None,
-                    allow_redirects=False,
-                    proxy=_proxy_for(to.upstream),
-                )
-        except (aiohttp.ClientError, OSError) as error:
+                response = await self._client(to).send(request, stream=True)
+        except _FAILURES as error:
             raise self._failure(to, error) from None
-        except ValueError:
+        except (ValueError, httpx.InvalidURL):
             raise BadRequest(
-                "a header or the upstream's key holds a character that HTTP does not allow"
+                "the address, a header or the upstream's key holds a character that HTTP does not allow"
             ) from None
 
-        async def aclose() -> None:
-            response.close()
-
-        if 300 <= response.status < 400 and "location" in response.headers:
+        if 300 <= response.status_code < 400 and "location" in response.headers:
             # Relayed, it would lead the client past memthru, with its key.
-            response.close()
+            await response.aclose()
             moved = response.headers["location"].partition("?")[0][:200]
             message = f"the upstream {to.name} redirects to {moved!a}; set the upstream to the new base URL"
             raise UpstreamError(message, code="upstream_bad_reply")
-        return UpstreamResponse(
-            response.status, coming_down(response.headers.items()), self._chunks(to, response), aclose
-        )
+        relayed = coming_down(response.headers.multi_items())
+        return UpstreamResponse(response.status_code, relayed, self._chunks(to, response), response.aclose)
 
     async def aclose(self) -> None:
-        if session := self._sessions.pop(asyncio.get_running_loop(), None):
-            await session.close()
+        for client in self._clients.pop(asyncio.get_running_loop(), {}).values():
+            await client.aclose()
 
-    def _session(self) -> aiohttp.ClientSession:
-        loop = asyncio.get_running_loop()
-        if loop not in self._sessions:
-            self._sessions[loop] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
-                # Users share these connections, so they must not share cookies.
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=self._timeout),
-                skip_auto_headers=("content-type",),
-                max_field_size=32 * 1024,
-            )
-        return self._sessions[loop]
+    def _client(self, to: Destination) -> httpx.AsyncClient:
+        clients = self._clients.setdefault(asyncio.get_running_loop(), {})
+        if to.upstream not in clients:
+            # The session has the TLS settings, so the transport need not load certificates of its own.
+            transport = AiohttpTransport(client=_session, proxy=proxy_for(to), verify=False)
+            # Users share these connections, so they must not share cookies.
+            no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
+            clients[to.upstream] = httpx.AsyncClient(transport=transport, cookies=no_cookies)
+        return clients[to.upstream]
 
-    async def _chunks(self, to: Destination, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    async def _chunks(self, to: Destination, response: httpx.Response) -> AsyncIterator[bytes]:
         try:
-            while chunk := await response.content.readany():
+            async for chunk in response.aiter_bytes():
                 yield chunk
-        except TimeoutError as error:
+        except httpx.TimeoutException as error:
             raise self._failure(to, error) from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+        except _FAILURES:
             raise UpstreamError(f"the upstream {to.name} broke off its reply", code="upstream_cut") from None
 
     def _failure(self, to: Destination, error: Exception) -> UpstreamError:
         """In our own words, since the library's may quote what the upstream sent."""
         upstream = f"the upstream {to.name}"
-        if isinstance(error, aiohttp.ConnectionTimeoutError):
+        cause = error.__cause__ if isinstance(error, httpx.HTTPError) else error
+        if isinstance(cause, aiohttp.ConnectionTimeoutError):
             return UpstreamTimeout(f"cannot reach {upstream}: no connection within {_CONNECT_SECONDS} s")
-        if isinstance(error, TimeoutError):
+        if isinstance(cause, TimeoutError):
             return UpstreamTimeout(
                 f"{upstream} was silent for {self._timeout:g} s (MEMTHRU_UPSTREAM_TIMEOUT)"
             )
-        if isinstance(error, aiohttp.ClientSSLError):
+        if isinstance(cause, aiohttp.ClientSSLError):
             return UpstreamError(
                 f"cannot reach {upstream}: TLS failed; check the scheme, or set SSL_CERT_FILE"
             )
-        if isinstance(error, aiohttp.ClientConnectorDNSError):
+        if isinstance(cause, aiohttp.ClientConnectorDNSError):
             return UpstreamError(f"cannot reach {upstream}: its host name does not resolve")
-        if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-            return UpstreamError(f"cannot reach {upstream} through the proxy in HTTP_PROXY or HTTPS_PROXY")
-        if isinstance(error, aiohttp.ClientConnectorError):
-            cause = os.strerror(error.errno).lower() if error.errno else "the connection failed"
-            return UpstreamError(f"cannot reach {upstream}: {cause}; check that it is running")
-        if isinstance(error, aiohttp.ClientResponseError):
+        if isinstance(cause, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+            return UpstreamError(f"cannot reach {upstream} through {_PROXY}")
+        if isinstance(cause, aiohttp.ClientConnectorError):
+            reason = os.strerror(cause.errno).lower() if cause.errno else "the connection failed"
+            return UpstreamError(f"cannot reach {upstream}: {reason}; check that it is running")
+        if isinstance(cause, aiohttp.ClientResponseError):
             return UpstreamError(f"{upstream} did not answer in HTTP", code="upstream_bad_reply")
         return UpstreamError(f"{upstream} closed the connection without an answer")
 
 
-def _url(upstream: str, path: str, query: str) -> URL:
-    base = _base(upstream)
-    joined = "&".join(filter(None, (base.raw_query_string, quote(query, safe="%&=+/:,;@"))))
-    address = f"{base.scheme}://{base.raw_authority}{base.raw_path.rstrip('/')}{quote(path, safe='%/:@')}"
-    return URL(f"{address}?{joined}" if joined else address, encoded=True)
+def _session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), max_field_size=32 * 1024
+    )
 
 
-@cache
-def _base(upstream: str) -> URL:
-    return URL(upstream)
+def _url(upstream: str, path: str, query: str) -> str:
+    address, _, own_query = upstream.partition("?")
+    joined = "&".join(filter(None, (own_query, quote(query, safe="%&=+/:,;@[]"))))
+    return address.rstrip("/") + quote(path, safe="%/:@") + (f"?{joined}" if joined else "")
 
 
-@cache
-def _proxy_for(upstream: str) -> str | None:
-    """Looked up once. aiohttp's `trust_env` would do it for each request, and would send ~/.netrc's logins."""
-    url = _base(upstream)
-    host = url.host or ""
-    try:
-        local = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        local = host == "localhost"
-    return None if local or urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(url.scheme)
+def proxy_for(to: Destination) -> httpx.Proxy | None:
+    """httpx's own reading of the environment would send loopback to the proxy too, and fails on a SOCKS one."""
+    url = urlsplit(to.upstream)
+    if is_loopback(to.upstream):
+        return None
+    if urllib.request.proxy_bypass(f"{url.hostname}:{url.port or (443 if url.scheme == 'https' else 80)}"):
+        return None
+    proxies = urllib.request.getproxies()
+    address = proxies.get(url.scheme) or proxies.get("all")
+    if not address:
+        return None
+    if "://" in address and not address.lower().startswith(("http://", "https://")):
+        raise UpstreamError(
+            f"cannot reach the upstream {to.name}: {_PROXY} must be an HTTP proxy, not SOCKS; "
+            "set HTTPS_PROXY, or list the upstream in NO_PROXY"
+        )
+    return httpx.Proxy(address if "://" in address else f"http://{address}")

@@ -1,6 +1,7 @@
 """From the model name that a client asks for to the upstream that serves it."""
 
 import base64
+import ipaddress
 import logging
 import threading
 from collections.abc import Mapping
@@ -135,6 +136,14 @@ def unknown_window(model: str) -> str:
         f"the context window of the model {model[:100]!r} is unknown, and some servers cut a long prompt "
         "silently; set --window, or window on its route"
     )
+
+
+def is_loopback(upstream: str) -> bool:
+    host = urlsplit(upstream).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _matches(name: str, pattern: str) -> bool:
