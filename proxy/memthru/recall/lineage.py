@@ -1,67 +1,242 @@
-"""Which messages a space's facts came from, and which facts have replaced which."""
+"""Which sentences a space's facts came from, and what replaced, ended or corrected those that hold no longer."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple, TypeVar
 
 from memthru.notes import Note
+from memthru.store.corrections import corrected_spans
+from memthru.store.notes import slot
+from memthru.store.timeline import STATUS, plain
+from memthru.text.people import names_in, relation_of
+from memthru.text.sentences import Span
+from memthru.text.terms import terms
+from memthru.text.words import words
 
 Key = TypeVar("Key")
 
+_LONGEST = 500  # characters of a value or a quote that are read
+
+
+class Line(NamedTuple):
+    """A sentence or passage of a note."""
+
+    id: str
+    span: Span
+    terms: Set[int]
+    time: float
+
+
+class LastWord(NamedTuple):
+    """The note that tells how a matter stands now: the user's message, or a fact that a person wrote."""
+
+    id: str
+    quote: Set[int]
+    """The terms of the words that tell it. `covers` finds the note's lines that hold them."""
+
 
 class _Fact(NamedTuple):
+    id: str
     sources: tuple[str, ...]
-    slot: int
-    """Of its subject and key."""
-    stale: bool
-    quoted: int
-    """The length of its quote."""
+    slot: str
+    value: str
+    time: float
+    until: float | None
+    hidden: str | None
+    status: str | None
+    many: bool
+    instruction: bool
+    written: bool
+    quote: frozenset[int]
+    signs: tuple[frozenset[int], ...]
+    """Of a fact that holds no longer: its value, and each name in it. A line with one of these speaks of it."""
+    someone: bool
+    """It names a person or a pet."""
+
+
+class _Update(NamedTuple):
+    """A statement that overtakes an earlier one, as read without an extractor."""
+
+    start: int
+    word: LastWord
+    own_start: int
+    revokes: bool
+
+
+def covers(quote: Set[int], line: Set[int]) -> bool:
+    """Whether a line holds a quote, or a part of one that runs over several lines."""
+    return 2 * len(quote & line) > min(len(quote), len(line)) or not quote
 
 
 class Lineage:
     def __init__(self) -> None:
         self._facts: dict[str, _Fact] = {}
         self._by_source: dict[str, set[str]] = {}
-        self._current: dict[int, set[str]] = {}
-        self.stale = 0
-        """How many facts have been replaced, ended or retracted."""
+        self._by_slot: dict[str, set[str]] = {}
+        self._by_sign: dict[int, set[str]] = {}
+        self._updates: defaultdict[str, dict[str, list[_Update]]] = defaultdict(dict)
+        """By the earlier note's id, then the later one's."""
+        self._updated: dict[str, set[str]] = {}
+        self._corrected: dict[str, list[Span]] = {}
 
     @property
     def nbytes(self) -> int:
-        return 500 * len(self._facts) + 300 * len(self._by_source)
+        others = len(self._by_source) + len(self._updates) + len(self._corrected)
+        return 1500 * len(self._facts) + 300 * others
 
     def apply(self, changed: Sequence[Note], removed: Iterable[str]) -> None:
+        """Takes hidden notes too: endings and repeats are among them."""
         for note_id in (*removed, *(note.id for note in changed)):
-            if fact := self._facts.pop(note_id, None):
-                self.stale -= fact.stale
-                _discard(self._current, fact.slot, note_id)
-                for source in fact.sources:
-                    _discard(self._by_source, source, note_id)
+            self._drop(note_id)
         for note in changed:
-            if note.kind == "fact" and note.hidden in (None, "retracted"):
-                slot = hash(((note.subject or "").casefold(), (note.key or note.id).casefold()))
-                stale = note.past or bool(note.hidden)
-                fact = _Fact(note.derived_from, slot, stale, len(note.quote or note.text))
-                self._facts[note.id] = fact
-                self.stale += fact.stale
-                if not fact.stale:
-                    self._current.setdefault(slot, set()).add(note.id)
-                for source in fact.sources:
-                    self._by_source.setdefault(source, set()).add(note.id)
+            if note.hidden in ("withdrawn", "held"):
+                continue
+            if spans := corrected_spans(note):
+                self._corrected[note.id] = spans
+            if note.kind == "fact":
+                self._add_fact(_fact(note))
+            else:
+                self._add_updates(note)
 
     def twins(self, note_id: str) -> Iterable[str]:
         """The messages that a fact quotes, or the facts that quote a message."""
         return self._facts[note_id].sources if note_id in self._facts else self._by_source.get(note_id, ())
 
+    stale = 1
+
     def overtaken(self, note_id: str) -> list[str]:
-        """The facts of this note that hold no longer: itself, or those that were drawn from it."""
-        own = (note_id,) if note_id in self._facts else self._by_source.get(note_id, ())
-        return [fact for fact in own if self._facts[fact].stale]
+        own = [note_id] if note_id in self._facts else self._by_source.get(note_id, ())
+        facts = map(self._facts.__getitem__, own)
+        return [one.id for one in facts if one.hidden == "retracted" or (one.until and not one.hidden)]
 
     def quoted(self, fact_id: str) -> int:
-        return self._facts[fact_id].quoted
+        return 8 * len(self._facts[fact_id].quote)
 
     def successors(self, fact_id: str) -> Iterable[str]:
-        return self._current.get(self._facts[fact_id].slot, ())
+        facts = map(self._facts.__getitem__, self._by_slot[self._facts[fact_id].slot])
+        return [one.id for one in facts if not one.until and not one.hidden]
+
+    def facts_in(self, line: Line) -> list[str]:
+        """The facts that quote this line, or the fact that it is."""
+        if line.id in self._facts:
+            return [line.id]
+        drawn = sorted(self._by_source.get(line.id, ()))
+        return [fact for fact in drawn if covers(self._facts[fact].quote, line.terms)]
+
+    def dead(self, line: Line) -> bool:
+        """Whether a line is never recalled: a revoked instruction, or an echo of what a person has corrected."""
+        if any(
+            start < line.span[1] and line.span[0] < end for start, end in self._corrected.get(line.id, ())
+        ):
+            return True
+        facts = (self._facts[fact] for fact in self.facts_in(line))
+        standing = [fact.instruction and bool(self._later(fact)) for fact in facts]
+        return all(standing) if standing else any(update.revokes for update in self._updates_of(line))
+
+    def last_words(self, line: Line) -> list[LastWord]:
+        """What must be shown with a line, because it says something that holds no longer. Empty if it holds."""
+        own = {*self.facts_in(line)}
+        stale = [self._facts[fact] for fact in sorted(own)] + self._named(line)
+        later = (fact for old in stale for fact in self._later(old))
+        found = [_word(fact) for fact in later if fact.id not in own or line.id == fact.id]
+        found += [] if own else [self._newest(update) for update in self._updates_of(line)]
+        return [
+            word for word in dict.fromkeys(found) if not (word.id == line.id and word.quote <= line.terms)
+        ]
+
+    def _named(self, line: Line) -> list[_Fact]:
+        """The past facts that a line speaks of. Whoever has died or left is gone in later lines too."""
+        ids = {fact for term in self._by_sign.keys() & line.terms for fact in self._by_sign[term]}
+        return [
+            fact
+            for fact in map(self._facts.__getitem__, sorted(ids))
+            if any(sign <= line.terms for sign in fact.signs)
+            and (
+                line.time < (fact.until or 0)
+                or (fact.someone and any(one.status for one in self._later(fact)))
+            )
+        ]
+
+    def _later(self, fact: _Fact) -> list[_Fact]:
+        """The ending or correction that came after a saying, and the value that stands in its place now."""
+        sayings = [self._facts[other] for other in self._by_slot[fact.slot]]
+        same = [other for other in sayings if other.value == fact.value and other.hidden != "merged"]
+        if not same or any(other.until is None and not other.hidden for other in same):
+            return []
+        later = sorted(
+            (other for other in sayings if other.time >= fact.time), key=lambda one: (one.time, one.id)
+        )
+        ends = [other for other in later if other.status and other.value in (fact.value, "")]
+        current = [other for other in later if other.until is None and not (other.hidden or other.many)]
+        return ends[-1:] + current[-1:] or [other for other in later if other.status][-1:]
+
+    def _updates_of(self, line: Line) -> list[_Update]:
+        updates = (update for some in self._updates.get(line.id, {}).values() for update in some)
+        return [update for update in updates if line.span[0] <= update.start < line.span[1]]
+
+    def _newest(self, update: _Update) -> LastWord:
+        for _ in range(len(self._updates)):
+            start = update.own_start
+            if not (later := self._updates_of(Line(update.word.id, (start, start + 1), frozenset(), 0))):
+                break
+            update = later[-1]
+        return update.word
+
+    def _add_fact(self, fact: _Fact) -> None:
+        self._facts[fact.id] = fact
+        self._by_slot.setdefault(fact.slot, set()).add(fact.id)
+        for source in fact.sources:
+            self._by_source.setdefault(source, set()).add(fact.id)
+        for sign in fact.signs:
+            self._by_sign.setdefault(min(sign), set()).add(fact.id)
+
+    def _add_updates(self, note: Note) -> None:
+        for said in note.statements:
+            for earlier, start in said.updates:
+                word = LastWord(note.id, _terms(note.text[said.start : said.end]))
+                update = _Update(start, word, said.start, said.role == "instruction")
+                self._updates[earlier].setdefault(note.id, []).append(update)
+                self._updated.setdefault(note.id, set()).add(earlier)
+
+    def _drop(self, note_id: str) -> None:
+        self._corrected.pop(note_id, None)
+        for earlier in self._updated.pop(note_id, ()):
+            del self._updates[earlier][note_id]
+        if fact := self._facts.pop(note_id, None):
+            _discard(self._by_slot, fact.slot, note_id)
+            for source in fact.sources:
+                _discard(self._by_source, source, note_id)
+            for sign in fact.signs:
+                _discard(self._by_sign, min(sign), note_id)
+
+
+def _fact(note: Note) -> _Fact:
+    value, someone = (note.value or "")[:_LONGEST], bool(relation_of(note.key or ""))
+    signs = (value, *(names_in(value) if someone else ())) if note.past and not note.hidden else ()
+    return _Fact(
+        note.id,
+        note.derived_from,
+        slot(note.subject, note.key) or note.id,
+        plain(note.value),
+        note.time.timestamp(),
+        note.valid_until.timestamp() if note.valid_until else None,
+        note.hidden,
+        note.options.get(STATUS),
+        note.many,
+        note.role == "instruction",
+        note.source == "written" or not note.derived_from,
+        _terms(note.quote or note.text),
+        tuple(filter(None, map(_terms, signs))),
+        someone,
+    )
+
+
+def _word(fact: _Fact) -> LastWord:
+    return LastWord(fact.id if fact.written else fact.sources[0], fact.quote)
+
+
+def _terms(text: str) -> frozenset[int]:
+    return frozenset(terms(words(text[:_LONGEST])))
 
 
 def _discard(table: dict[Key, set[str]], key: Key, note_id: str) -> None:
