@@ -8,16 +8,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 Kind = Literal["message", "fact", "fragment", "summary", "journal"]
 Source = Literal["said", "replied", "inferred", "written"]
-# Why a stored note is out of sight: an edit or a swipe, a forget under review, a correction, a newer twin.
-Hidden = Literal["withdrawn", "held", "retracted", "merged"]
+# Why a stored note is out of sight: an edit or a swipe, a forget under review, a correction, a newer twin,
+# or a time that has passed.
+Hidden = Literal["withdrawn", "held", "retracted", "merged", "expired"]
 # What a note is to the profile: how to answer, who the person is, what is going on now, or none of these.
 Role = Literal["instruction", "profile", "state", "detail"]
 
 DEFAULT = "default"
+SHARED = "{{shared}}"
+"""Stands for the user in a shared memory, whose name is its persona. No user can have this name."""
 FORGOTTEN = "[forgotten]"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -45,21 +48,52 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
     """One memory. Nothing is read or written without a space, and nothing crosses two."""
 
     tenant: str = DEFAULT
     user: str = DEFAULT
     persona: str = DEFAULT
+    as_user: ClassVar[bool] = False
+    """True for what `for_user` gives."""
 
     @cached_property
     def id(self) -> str:
         """Derived from the names, so that a request needs no write to learn it."""
         return hashlib.sha256(json.dumps([self.tenant, self.user, self.persona]).encode()).hexdigest()[:24]
 
+    @staticmethod
+    def shared(tenant: str, name: str) -> "Space":
+        """A memory that a tenant keeps for its users to read, such as a handbook."""
+        return Space(tenant, SHARED, name)
+
+    @property
+    def is_shared(self) -> bool:
+        return self.user == SHARED
+
+    def for_user(self) -> "Space":
+        """The same space as its user sees it: the store's readers leave its internal notes out."""
+        return _UsersView(self.tenant, self.user, self.persona)
+
+    def whole(self) -> "Space":
+        return Space(self.tenant, self.user, self.persona) if self.as_user else self
+
+    def shows(self, note: "Note") -> bool:
+        return not (self.as_user and note.internal)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Space) and self.id == other.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     def __str__(self) -> str:
-        return f"{self.tenant}/{self.user}/{self.persona}"
+        return f"{self.tenant}/{'(shared)' if self.is_shared else self.user}/{self.persona}"
+
+
+class _UsersView(Space):
+    as_user = True
 
 
 class Statement(NamedTuple):
@@ -132,6 +166,13 @@ class Note:
     options: dict[str, Any] = field(default_factory=dict)
     """A fragment's firing rules, or the flags of another kind of note."""
 
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """The app's own data, to filter by. No model sees it."""
+    expires_at: datetime | None = None
+    """From this time the note reads as hidden, until it is erased."""
+    internal: bool = False
+    """The operator's note about the user: the model may see it, and the user may not."""
+
     seq: int = 0
     """The order in which notes were stored; the store sets it."""
 
@@ -162,6 +203,9 @@ class Note:
             "importance": self.importance,
             "emotion": self.emotion,
             "helpful": self.helpful,
+            "metadata": self.metadata,
+            "expires_at": iso(self.expires_at),
+            "internal": self.internal,
             "sensitive": bool(self.sensitive),
         }
         if self.kind in ("fact", "journal"):

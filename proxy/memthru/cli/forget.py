@@ -1,15 +1,13 @@
 """`memthru forget`, `audit` and `scrub`."""
 
-import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memthru.cli.options import Options, with_options
+from memthru.cli.options import Options, flags_for, with_options
 from memthru.cli.output import progress, table
 from memthru.errors import BadRequest
-from memthru.notes import DEFAULT, Space
 
 if TYPE_CHECKING:
     from memthru.memory.forgets import Audit, Receipt
@@ -53,7 +51,7 @@ def forget(
 
     if words is not None and value is not None:
         raise BadRequest("give the value once, either alone or with --value")
-    if everything and options.user is None:
+    if everything and not (options.user or options.shared):
         raise BadRequest("--everything needs the user to be named; add --user NAME")
     with options.here() as here, progress("Forgetting"):
         result = here.forgets.forget(
@@ -90,8 +88,7 @@ def audit(
     if not (settings := options.settings()).database_url:
         backups.require_store(settings.data)
     with options.open() as memory, progress("Searching"):
-        named = options.tenant or options.user or options.persona
-        within = memory.spaces.listed(options.covers) if named else None
+        within = memory.spaces.listed(options.covers) if options.named else None
         found = memory.storage.audit(_read(value) or "", within)
     unseen = "\nPostgreSQL's own files were not searched; `memthru scrub` reclaims its dead rows." * bool(
         settings.database_url
@@ -117,11 +114,6 @@ def scrub(options: Options) -> None:
         raise BadRequest(
             "a long reader kept some old rows alive; run memthru scrub again when it has finished"
         )
-
-
-def flags_for(space: Space) -> str:
-    names = {"--tenant": space.tenant, "--user": space.user, "--persona": space.persona}
-    return "".join(f" {flag} {shlex.quote(name)}" for flag, name in names.items() if name != DEFAULT)
 
 
 def receipt_text(receipt: "Receipt", where: str) -> str:

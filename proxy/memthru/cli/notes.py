@@ -1,6 +1,5 @@
 """`memthru notes`."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -8,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memthru.cli.options import Options, group, with_options
+from memthru.cli.options import Options, flags_for, group, with_options
 from memthru.cli.output import progress, table, warn
 from memthru.errors import BadRequest
-from memthru.notes import DEFAULT, Kind, Note, Source, Space
+from memthru.notes import Kind, Note, Source
 
 if TYPE_CHECKING:
     from memthru.memory import Handle
@@ -230,10 +229,5 @@ def _show_nothing(here: "Handle", options: Options, data: Mapping[str, object]) 
 
     others = here.elsewhere(keys.OWNER)
     lines = [f"No notes found in {options.space}." + (" These spaces have notes:" if others else "")]
-    lines += [f"  {space}  ({_flags(space)})" for space in others]
+    lines += [f"  {space}  ({flags_for(space).strip() or 'no flags'})" for space in others]
     options.show({**data, "spaces": list(map(asdict, others))}, "\n".join(lines))
-
-
-def _flags(space: Space) -> str:
-    flags = [f"--{name} {shlex.quote(value)}" for name, value in asdict(space).items() if value != DEFAULT]
-    return " ".join(flags) or "no flags"

@@ -94,8 +94,8 @@ def download(options: Options) -> None:
 
 
 def _whole(options: Options) -> Options:
-    if options.tenant or options.user or options.persona:
+    if options.named:
         raise BadRequest(
-            "this copies every space, so it takes no --tenant, --user or --persona; see memthru export"
+            "this copies every space, so it takes no --tenant, --user, --persona or --shared; see memthru export"
         )
     return options

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memthru.cli.output import say, say_json
+from memthru.errors import BadRequest
 from memthru.notes import DEFAULT, Space
 
 if TYPE_CHECKING:
@@ -26,6 +28,12 @@ _SHARED: dict[str, tuple[object, object]] = {
     "tenant": (Annotated[str | None, typer.Option("--tenant", metavar="NAME", help="The tenant.")], None),
     "user": (Annotated[str | None, typer.Option("--user", metavar="NAME", help="The user.")], None),
     "persona": (Annotated[str | None, typer.Option("--persona", metavar="NAME", help="The persona.")], None),
+    "shared": (
+        Annotated[
+            str | None, typer.Option("--shared", metavar="NAME", help="A shared memory, in place of a user.")
+        ],
+        None,
+    ),
     "data": (Data, None),
     "config": (Config, None),
     "json": (Annotated[bool, typer.Option("--json", help="Print JSON.")], False),
@@ -39,28 +47,41 @@ class Options:
     tenant: str | None = None
     user: str | None = None
     persona: str | None = None
+    shared: str | None = None
     data: Path | None = None
     config: Path | None = None
     json: bool = False
 
     @property
     def space(self) -> Space:
+        if self.shared is not None:
+            return Space.shared(self.tenant or DEFAULT, self.shared.strip())
         return Space(self.tenant or DEFAULT, self.user or DEFAULT, self.persona or DEFAULT)
+
+    @property
+    def named(self) -> bool:
+        return any((self.tenant, self.user, self.persona, self.shared))
 
     def covers(self, space: Space) -> bool:
         """For commands that look in every space unless a name narrows them."""
+        if self.shared is not None:
+            return space == self.space
         pairs = ((self.tenant, space.tenant), (self.user, space.user), (self.persona, space.persona))
         return all(given in (None, name) for given, name in pairs)
 
     def settings(self, **flags: Any) -> "Settings":
         from memthru.observe import logs
         from memthru.settings import load_settings
-        from memthru.text.names import checked_name
+        from memthru.text.names import checked_name, shared_name
 
         settings = load_settings(self.config, data=self.data, **flags)
         for flag, name in (("--tenant", self.tenant), ("--user", self.user), ("--persona", self.persona)):
             if name is not None:
                 checked_name(name, flag, settings.max_id_length)
+        if self.shared is not None:
+            shared_name(self.shared, "--shared", settings.max_id_length)
+            if self.user or self.persona:
+                raise BadRequest("--shared stands in place of --user and --persona; leave those out")
         logs.configure(settings)
         return settings
 
@@ -84,6 +105,15 @@ class Options:
             say_json(data)
         else:
             say(text)
+
+
+def flags_for(space: Space) -> str:
+    """The flags that name a space, each after a blank."""
+    names = {"shared": space.persona} if space.is_shared else {"user": space.user, "persona": space.persona}
+    given = {"tenant": space.tenant, **names}.items()
+    return "".join(
+        f" --{flag} {shlex.quote(name)}" for flag, name in given if name != DEFAULT or flag == "shared"
+    )
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:

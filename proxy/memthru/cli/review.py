@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memthru.cli.forget import flags_for, receipt_text
-from memthru.cli.options import Options, with_options
+from memthru.cli.forget import receipt_text
+from memthru.cli.options import Options, flags_for, with_options
 from memthru.errors import BadRequest
 
 if TYPE_CHECKING:

@@ -38,9 +38,11 @@ class Choices:
 
     def get(self) -> Chosen:
         with self._db.read() as conn:
-            own = spaces.state(conn, self._space).chosen
-        policy = self._policies.for_space(own)
-        return Chosen(policy.name, policy.recall.depth, policy.recall.initiative, own, self._policies.names)
+            state = spaces.state(conn, self._space)
+        policy = self._policies.for_space(state.chosen)
+        return Chosen(
+            policy.name, policy.recall.depth, policy.recall.initiative, state.own, self._policies.names
+        )
 
     def set(
         self,
@@ -59,7 +61,7 @@ class Choices:
             if value not in (None, UNSET, *allowed[name]):
                 raise BadRequest(f"{name} must be one of {', '.join(allowed[name])} or {UNSET}", param=name)
         with self._db.write(self._space) as change:
-            own = spaces.state(change.conn, self._space).chosen | {
+            own = spaces.state(change.conn, self._space).own | {
                 name: value for name, value in given.items() if value
             }
             spaces.choose(change, {name: value for name, value in own.items() if value != UNSET})

@@ -1,7 +1,7 @@
 """Forgetting in a space, and auditing and scrubbing the store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memthru.errors import BadRequest, NotFound
@@ -86,10 +86,11 @@ class Forgets:
         return self._storage.audit(value, [self._space])
 
     def _spaces(self, all_personas: bool) -> list[Space]:
-        if not all_personas:
+        if not all_personas or self._space.is_shared:
             return [self._space]
         with self._db.read() as conn:
-            others = [state.space for state in spaces.listed(conn, self._space.tenant, self._space.user)]
+            found = spaces.listed(conn, self._space.tenant, self._space.user)
+        others = [replace(self._space, persona=state.space.persona) for state in found]
         return list(dict.fromkeys([self._space, *others]))
 
     def _existing(self, within: Sequence[Space], ids: Sequence[str]) -> tuple[str, ...]:

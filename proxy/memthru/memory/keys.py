@@ -2,17 +2,19 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from memthru.errors import BadRequest, NotFound
+from memthru.errors import BadRequest, Forbidden, NotFound
 from memthru.fingerprints import Fingerprints
 from memthru.notes import DEFAULT, Space, iso, storable
 from memthru.settings import Settings
 from memthru.store import keys
 from memthru.store.database import Database
 from memthru.store.keys import Key
+from memthru.text.names import ME
 
 PREFIX = "mtk_"
 LEASE = 0.25
@@ -31,6 +33,8 @@ class Caller:
     user: str | None = None
     digest: str = ""
     rate_limit: int = 0
+    grants: tuple[str, ...] = ()
+    """The shared memories that this user's key may read, beside its tenant's."""
 
     @property
     def admin(self) -> bool:
@@ -42,6 +46,25 @@ class Caller:
 
     def may_see(self, space: Space) -> bool:
         return self.tenant in (None, space.tenant) and self.user in (None, space.user)
+
+    def view_of(self, space: Space) -> Space:
+        """A user's own key does not see the internal notes about them."""
+        return space if self.user is None else space.for_user()
+
+    def reads(self, space: Space, asked: Sequence[str] | None, default: Sequence[str]) -> list[Space]:
+        """The further spaces that a chat in `space` reads: those that it asked for, or else its tenant's default."""
+        names = default if asked is None else asked
+        for name in names:
+            if self.user is not None and name not in (ME, *default, *self.grants):
+                raise Forbidden(
+                    f"this key may not read the shared memory {name!r}; add it to the key's or the tenant's `with`",
+                    param="X-Memory-With",
+                )
+        found = (
+            Space(space.tenant, space.user) if name == ME else Space.shared(space.tenant, name)
+            for name in names
+        )
+        return [other for other in dict.fromkeys(found) if other != space]
 
 
 KEYLESS = Caller(DEFAULT)
@@ -81,7 +104,7 @@ class Keys:
         if key is None or key.revoked_at is not None:
             return None
         limit = self._settings.rate_limit if key.rate_limit is None else key.rate_limit
-        return Caller(key.tenant, key.user, key.digest, limit)
+        return Caller(key.tenant, key.user, key.digest, limit, tuple(key.grants or ()))
 
     def create(
         self, tenant: str, user: str | None, name: str | None = None, rate_limit: int | None = None

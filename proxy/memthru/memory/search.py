@@ -48,7 +48,7 @@ class Search:
             for pin in pins
             if pin.id not in recalled.notes and not asked.isdisjoint(terms(words(pin.text)))
         ]
-        return Found([*_reasons_of(recalled), *pinned], recalled.degraded)
+        return Found([*self._reasons(recalled), *pinned], recalled.degraded)
 
     def as_turn(self, question: str) -> Found:
         """What a new chat would get for these words, and what it nearly would."""
@@ -60,7 +60,7 @@ class Search:
             for pick in recalled.near_misses
             if (note := found.get(pick.id)) and not note.hidden
         ]
-        return Found(_reasons_of(recalled), recalled.degraded, missed)
+        return Found(self._reasons(recalled), recalled.degraded, missed)
 
     def ranked(
         self,
@@ -85,6 +85,9 @@ class Search:
         budget = policy.recall.budget if tokens is None else tokens
         asked = Query(query, (), time or now(), self._settings.zone, budget, gate=as_turn, patience=_PATIENCE)
         return self._recall.recall(state, asked, policy)
+
+    def _reasons(self, recalled: Recalled) -> list[Reason]:
+        return [reason for reason in _reasons_of(recalled) if self._space.shows(reason.note)]
 
     def embed_waiting(self, seconds: float, report: Callable[[float, float], None]) -> bool:
         """For a command: embed what no server has got to yet. False if the time ran out first."""

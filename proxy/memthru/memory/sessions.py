@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from memthru.errors import BadRequest
 from memthru.fingerprints import Fingerprints
 from memthru.memory.keys import KEYLESS, Caller, Keys
 from memthru.notes import DEFAULT, Space
@@ -62,6 +63,8 @@ class Sessions:
         self, caller: Caller, space: Space, one_persona: bool, seconds: int
     ) -> tuple[str, datetime]:
         """A token that opens the space's user once, and when it expires."""
+        if space.is_shared:
+            raise BadRequest("a link opens one user's memory, not a shared one")
         link = Pass(
             mark="",
             kind="link",

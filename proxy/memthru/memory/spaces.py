@@ -32,13 +32,19 @@ class Spaces:
             found = spaces.listed(conn, caller.tenant, caller.user, with_notes=True, limit=limit)
         return [state.space for state in found]
 
-    def tenant_of(self, user: str) -> str:
-        """For the admin key, which has no tenant: the one that has this user."""
+    def tenant_of(self, user: str, shared: str | None = None) -> str:
+        """For the admin key, which has no tenant: the one that has this user, or this shared memory."""
         with self._db.read() as conn:
-            tenants = sorted({state.space.tenant for state in spaces.listed(conn, user=user)})
+            tenants = sorted(
+                {
+                    state.space.tenant
+                    for state in spaces.listed(conn, user=user)
+                    if shared in (None, state.space.persona)
+                }
+            )
         if len(tenants) > 1:
             raise BadRequest(
-                f"several tenants have this user ({', '.join(tenants[:10])}); name one in X-Memory-Tenant",
+                f"several tenants have this {'memory' if shared else 'user'} ({', '.join(tenants[:10])}); name one in X-Memory-Tenant",
                 param="X-Memory-Tenant",
             )
         return tenants[0] if tenants else DEFAULT

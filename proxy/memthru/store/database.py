@@ -76,6 +76,8 @@ class Change:
     """Set when something is edited, hidden or removed. It moves the epoch, which empties caches."""
     forgot: bool = False
     """Set when tombstones or erasures change. It moves `forgets` and the epoch."""
+    grew: int = 0
+    """Bytes of notes added, less those removed."""
 
 
 _MOVE = (
@@ -83,6 +85,9 @@ _MOVE = (
     .where(spaces.c.id == bindparam("space"))
     .values(version=spaces.c.version + 1)
     .returning(spaces.c.version, spaces.c.epoch, spaces.c.forgets)
+)
+_SETTLE = (
+    spaces.update().where(spaces.c.id == bindparam("space")).values(bytes=spaces.c.bytes + bindparam("grew"))
 )
 
 
@@ -149,9 +154,14 @@ class Database:
                 moved = conn.execute(_MOVE, {"space": space.id}).one()
             change = Change(conn, space, *moved)
             yield change
-            if change.rewrote or change.forgot:
-                counters = {"epoch": change.epoch + 1, "forgets": change.forgets + change.forgot}
-                conn.execute(spaces.update().where(spaces.c.id == space.id).values(counters))
+            if change.rewrote or change.forgot or change.grew:
+                epoch, forgets = (
+                    change.epoch + (change.rewrote or change.forgot),
+                    change.forgets + change.forgot,
+                )
+                conn.execute(
+                    _SETTLE, {"space": space.id, "epoch": epoch, "forgets": forgets, "grew": change.grew}
+                )
 
     def close(self) -> None:
         self.engine.dispose()

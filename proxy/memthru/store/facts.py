@@ -23,7 +23,7 @@ _DUE = (
 def of_key(conn: Connection, space: Space, subject: str | None, key: str | None) -> list[Note]:
     """Every saying of a subject and key, hidden and past ones included."""
     rows = conn.execute(_OF_SLOT, {"space": space.id, "slot": slot(subject, key)})
-    return [notes.from_row(row) for row in rows]
+    return list(filter(space.shows, map(notes.from_row, rows)))
 
 
 def sayings(conn: Connection, space: Space, fact: Note) -> list[Note]:

@@ -21,6 +21,8 @@ class Key:
     """Requests a minute. None leaves it to the setting, and 0 is no limit."""
     created_at: float = field(default_factory=time.time)
     revoked_at: float | None = None
+    grants: list[str] | None = None
+    """The shared memories that a user's key may read, beside its tenant's."""
 
 
 _ANY = select(keys.c.id).limit(1)

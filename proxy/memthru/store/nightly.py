@@ -8,10 +8,11 @@ from sqlalchemy import func, select, tuple_
 from memthru.notes import Note, Space
 from memthru.store.database import Change, Connection
 from memthru.store.notes import fetch, select_in
-from memthru.store.tables import notes, spaces
+from memthru.store.tables import notes, spaces, tenants
 
 _LAST_PASS = func.coalesce(spaces.c.consolidated_at, spaces.c.created_at)
-_POLICY = func.coalesce(spaces.c.chosen["policy"].as_string(), "")
+_TENANTS_POLICY = select(tenants.c.defaults["policy"].as_string()).where(tenants.c.name == spaces.c.tenant)
+_POLICY = func.coalesce(spaces.c.chosen["policy"].as_string(), _TENANTS_POLICY.scalar_subquery(), "")
 
 
 class Night(NamedTuple):

@@ -1,6 +1,8 @@
 """Reading and writing notes. Every write here keeps the vectors, the derivations and the index's log true."""
 
 import hashlib
+import json
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
@@ -9,23 +11,27 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, func, select, text, true, tuple_
 
-from memthru.notes import Note, Space, Statement, storable
+from memthru.notes import Note, Space, Statement, by_time, storable
 from memthru.store import jobs
 from memthru.store.containing import may_hold
 from memthru.store.database import Change, Connection, batches
 from memthru.store.tables import derivations, notes, removals, vectors
 
 _FIELDS = tuple(field.name for field in fields(Note))
-_TIMES = ("time", "valid_from", "valid_until")
+_TIMES = ("time", "valid_from", "valid_until", "expires_at")
 _LISTS = ("derived_from", "cues", "keywords")
 _WORDS = ("text", "subject", "key", "value", "quote", "keywords", "cues", "speaker", "category")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 COLUMNS = [notes.c[name] for name in _FIELDS]
 """Select these, in this order, for `from_row`."""
-CURRENT = notes.c.hidden.is_(None) & ((notes.c.kind != "fact") | notes.c.valid_until.is_(None))
+_UNEXPIRED = notes.c.expires_at.is_(None) | (
+    notes.c.expires_at > bindparam("now", callable_=time.time, unique=True)
+)
+SHOWN = notes.c.hidden.is_(None) & _UNEXPIRED
+CURRENT = SHOWN & ((notes.c.kind != "fact") | notes.c.valid_until.is_(None))
 # The first term lets SQLite use the partial index, and the second makes it prefer that one.
-PINNED = and_(text("pinned"), notes.c.pinned == true(), notes.c.hidden.is_(None))
+PINNED = and_(text("pinned"), notes.c.pinned == true(), SHOWN)
 
 _BY_IDS = select(*COLUMNS).where(
     notes.c.space == bindparam("space"), notes.c.id.in_(bindparam("ids", expanding=True))
@@ -63,7 +69,14 @@ def slot(subject: str | None, key: str | None) -> str | None:
 
 
 def select_in(space: Space, *conditions: ColumnElement[bool]) -> Select[Any]:
-    return select(*COLUMNS).where(notes.c.space == space.id, *conditions)
+    """In the user's view of a space, this leaves internal notes out."""
+    query = select(*COLUMNS).where(notes.c.space == space.id, *conditions)
+    return query.where(~notes.c.internal) if space.as_user else query
+
+
+def size(text: str, metadata: dict[str, Any] | None) -> int:
+    """The bytes that count towards a user's limit."""
+    return len(storable(text).encode()) + (len(json.dumps(metadata)) if metadata else 0)
 
 
 def from_row(row: Sequence[Any]) -> Note:
@@ -73,7 +86,9 @@ def from_row(row: Sequence[Any]) -> Note:
             values[name] = _EPOCH + timedelta(seconds=values[name])
     for name in _LISTS:
         values[name] = tuple(values[name] or ())
-    values["options"] = values["options"] or {}
+    values["options"], values["metadata"] = values["options"] or {}, values["metadata"] or {}
+    if values["expires_at"] and values["expires_at"].timestamp() <= time.time():
+        values["hidden"] = values["hidden"] or "expired"
     values["until"] = values["until"] and date.fromisoformat(values["until"])
     values["statements"] = tuple(
         Statement._make((*fields, tuple(map(tuple, updates))))
@@ -117,6 +132,7 @@ def add(change: Change, new: Sequence[Note]) -> None:
         for note in new
     ]
     change.conn.execute(_INSERT, rows)
+    change.grew += sum(size(note.text, note.metadata) for note in new)
     _derive(change, new)
     jobs.enqueue(change.conn, change.space, "embed")
 
@@ -131,6 +147,7 @@ def update(change: Change, note: Note, **changes: Any) -> Note:
     if not changed:
         return note
     updated = replace(note, **changed)
+    change.grew += size(updated.text, updated.metadata) - size(note.text, note.metadata)
     values = {name: _column(value) for name, value in changed.items()} | {"version": change.version}
     if any(name in changed for name in _WORDS):
         values |= {"embedded": None, "judged": None, "slot": slot(updated.subject, updated.key)}
@@ -148,7 +165,9 @@ def update(change: Change, note: Note, **changes: Any) -> Note:
             )
         )
         _derive(change, [updated])
-    change.rewrote |= any(name in changed for name in (*_WORDS, "hidden", "time", "source", "kind"))
+    change.rewrote |= any(
+        name in changed for name in (*_WORDS, "hidden", "time", "source", "kind", "internal")
+    )
     return updated
 
 
@@ -156,10 +175,11 @@ def remove(change: Change, ids: Iterable[str]) -> int:
     """Delete notes with their vectors, and return how many there were. Forget does the rest."""
     removed, space = 0, change.space.id
     for batch in batches(set(ids)):
-        deleted = notes.delete().where(notes.c.space == space, notes.c.id.in_(batch)).returning(notes.c.id)
-        gone = change.conn.execute(deleted).scalars().all()
-        if not gone:
+        deleted = notes.delete().where(notes.c.space == space, notes.c.id.in_(batch))
+        rows = change.conn.execute(deleted.returning(notes.c.id, notes.c.text, notes.c.metadata)).all()
+        if not (gone := [row.id for row in rows]):
             continue
+        change.grew -= sum(size(row.text, row.metadata) for row in rows)
         change.conn.execute(vectors.delete().where(vectors.c.space == space, vectors.c.note_id.in_(gone)))
         for column in (derivations.c.note_id, derivations.c.source_id):
             change.conn.execute(derivations.delete().where(derivations.c.space == space, column.in_(gone)))
@@ -187,7 +207,7 @@ def get(conn: Connection, space: Space, ids: Iterable[str]) -> dict[str, Note]:
         for batch in batches(set(map(storable, ids)))
         for row in conn.execute(_BY_IDS, {"space": space.id, "ids": batch})
     )
-    return {note.id: note for note in found}
+    return {note.id: note for note in found if space.shows(note)}
 
 
 def derived_from(conn: Connection, space: Space, source_ids: Iterable[str]) -> list[Note]:
@@ -211,9 +231,7 @@ def by_fingerprint(conn: Connection, space: Space, fingerprints: Iterable[str]) 
 
 def pins(conn: Connection, space: Space) -> list[Note]:
     """Oldest first. A pinned fact stays pinned when it is replaced in the background."""
-    return sorted(
-        map(from_row, conn.execute(_PINS, {"space": space.id})), key=lambda note: (note.time, note.seq)
-    )
+    return by_time(filter(space.shows, map(from_row, conn.execute(_PINS, {"space": space.id}))))
 
 
 def page(
@@ -237,7 +255,7 @@ def page(
     """
     # The words come first: they turn most rows away before the later columns are decoded.
     worded = (may_hold(word, conn.dialect.name) for word in containing)
-    query = select_in(space, *worded, notes.c.hidden.is_(None) if past else CURRENT)
+    query = select_in(space, *worded, SHOWN if past else CURRENT)
     for name, value in (("kind", kind), ("source", source), ("conversation", conversation)):
         if value is not None:
             query = query.where(notes.c[name] == value)

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func, select
+from sqlalchemy import Row, bindparam, func, literal_column, select
 
-from memthru.notes import Space
+from memthru.notes import SHARED, Space
 from memthru.store.database import Change, Connection, batches
-from memthru.store.tables import notes, spaces
+from memthru.store.tables import notes, spaces, tenants
+from memthru.store.tenants import Defaults
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +22,33 @@ class SpaceState:
     epoch: int = 0
     forgets: int = 0
     chosen: dict[str, str] = field(default_factory=dict)
-    """The space's own `policy`, `depth` and `initiative`, where a person has set them."""
+    """`policy`, `depth` and `initiative`, where the space or its tenant has set them."""
     active_at: float | None = None
     consolidated_at: float | None = None
     tokens_saved: int = 0
     tokens_spent: int = 0
+    own: dict[str, str] = field(default_factory=dict)
+    """Those of `chosen` that the space has set itself."""
+    tenant: Defaults = field(default_factory=Defaults)
+    user_bytes: int = 0
+    """What all of the user's personas hold. Only `state` counts it."""
 
 
-_BY_ID = select(spaces).where(spaces.c.id == bindparam("space"))
+_STATES = select(spaces, tenants.c.defaults).outerjoin(tenants, tenants.c.name == spaces.c.tenant)
+_BY_ID = _STATES.where(spaces.c.id == bindparam("space"))
+_OTHERS = spaces.alias()
+_USER_BYTES = select(func.sum(_OTHERS.c.bytes)).where(
+    _OTHERS.c.tenant == bindparam("tenant"),
+    _OTHERS.c.user == bindparam("user"),
+    (_OTHERS.c.user != SHARED) | (_OTHERS.c.id == bindparam("space")),
+)
+# One query, which gives a row even where the space or the tenant has none.
+_STATE = select(spaces, tenants.c.defaults, _USER_BYTES.scalar_subquery().label("user_bytes")).select_from(
+    select(literal_column("1"))
+    .subquery()
+    .outerjoin(spaces, spaces.c.id == bindparam("space"))
+    .outerjoin(tenants, tenants.c.name == bindparam("tenant"))
+)
 _TURN = (
     spaces.update()
     .where(spaces.c.id == bindparam("space"))
@@ -36,27 +56,33 @@ _TURN = (
 )
 
 
-def _state(row: Row[Any]) -> SpaceState:
+def _state(row: Row[Any], space: Space | None = None, user_bytes: int = 0) -> SpaceState:
+    own, tenant = row.chosen or {}, Defaults.from_json(row.defaults)
     return SpaceState(
-        Space(row.tenant, row.user, row.persona),
-        row.version,
-        row.epoch,
-        row.forgets,
-        row.chosen or {},
+        space or Space(row.tenant, row.user, row.persona),
+        row.version or 0,
+        row.epoch or 0,
+        row.forgets or 0,
+        {"policy": tenant.policy} | own if tenant.policy else own,
         row.active_at,
         row.consolidated_at,
-        row.tokens_saved,
-        row.tokens_spent,
+        row.tokens_saved or 0,
+        row.tokens_spent or 0,
+        own,
+        tenant,
+        user_bytes,
     )
 
 
 def state(conn: Connection, space: Space) -> SpaceState:
-    return by_id(conn, space.id) or SpaceState(space)
+    """Caches are built from this, so its space is always the whole one, never the user's view."""
+    row = conn.execute(_STATE, {"space": space.id, "tenant": space.tenant, "user": space.user}).one()
+    return _state(row, space.whole(), int(row.user_bytes or 0))
 
 
 def state_of(change: Change) -> SpaceState:
     """The counters as a transaction found them, without a query."""
-    return SpaceState(change.space, change.version, change.epoch, change.forgets)
+    return SpaceState(change.space.whole(), change.version, change.epoch, change.forgets)
 
 
 def by_id(conn: Connection, space_id: str) -> SpaceState | None:
@@ -80,7 +106,7 @@ def listed(
     limit: int | None = None,
 ) -> list[SpaceState]:
     """Spaces by name. A tenant or a user of None means all of them."""
-    query = select(spaces).order_by(spaces.c.tenant, spaces.c.user, spaces.c.persona).limit(limit)
+    query = _STATES.order_by(spaces.c.tenant, spaces.c.user, spaces.c.persona).limit(limit)
     if tenant is not None:
         query = query.where(spaces.c.tenant == tenant)
     if user is not None:

@@ -67,6 +67,7 @@ spaces = Table(
     _counter("consolidated_version"),
     _counter("tokens_saved"),
     _counter("tokens_spent"),
+    _counter("bytes"),  # see `notes.size`
     Index("spaces_by_owner", "tenant", "user"),
 )
 
@@ -116,6 +117,9 @@ notes = Table(
     _required("extracted", Boolean, server_default=false()),
     _json("statements"),  # places in the text, and ids
     Column("utc_offset", Integer),  # minutes
+    _json("metadata"),
+    Column("expires_at", Double),
+    _required("internal", Boolean, server_default=false()),
     # SQLite has no statistics here, so a narrow index must also give the order, or a wide one that does is walked.
     Index("notes_by_id", "space", "id", unique=True),
     Index("notes_by_version", "space", "version", "seq"),
@@ -133,6 +137,7 @@ notes = Table(
     ),
     _partial("notes_by_fingerprint", "space", "fingerprint", where="fingerprint IS NOT NULL"),
     _partial("notes_by_origin", "space", "origin", where="origin IS NOT NULL"),
+    _partial("notes_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
     _partial("notes_by_slot", "space", "slot", where="slot IS NOT NULL"),
     _partial("notes_pinned", "space", "pinned", "time", "seq", where="pinned"),
     _partial("notes_to_extract", "space", "conversation", "time", "seq", where="extract_due IS NOT NULL"),
@@ -306,7 +311,21 @@ keys = Table(
     Column("rate_limit", Integer),
     _required("created_at", Double),
     Column("revoked_at", Double),
+    _json("grants"),  # the shared memories that a user's key may read
     Index("keys_by_digest", "digest", unique=True),
+)
+
+tenants = Table("tenants", metadata, Column("name", Text, primary_key=True), _json("defaults"))
+
+# Counts by day. The row with no model counts chat requests, and the others memthru's own calls.
+usage = Table(
+    "usage",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("day", Text, primary_key=True),  # YYYY-MM-DD, in UTC
+    Column("user", Text, primary_key=True),  # empty for users who were deleted
+    Column("model", Text, primary_key=True),
+    *map(_counter, ("requests", "sent", "saved", "calls", "tokens_in", "tokens_out", "charged")),
 )
 
 # Ids of responses and conversations whose history a provider holds.

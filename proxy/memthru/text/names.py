@@ -1,8 +1,12 @@
-"""What may name a tenant, a user or a persona."""
+"""What may name a tenant, a user, a persona or a shared memory."""
 
 import re
 
 from memthru.errors import BadRequest
+
+ME = "me"
+"""In a list of memories to read: the user's default persona."""
+MOST_READ = 8
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -30,3 +34,24 @@ def checked_name(name: object, source: str, limit: int) -> str:
     if _UNPRINTABLE.search(name):
         raise BadRequest(f"{source} holds a control character or broken Unicode", param=source)
     return name
+
+
+def shared_name(name: object, source: str, limit: int) -> str:
+    """It must be possible to write it in a list of memories to read."""
+    name = checked_name(name, source, limit).strip()
+    if "," in name or name in (ME, "none"):
+        raise BadRequest(
+            f"{source}: a shared memory's name has no comma, and is not {ME} or none", param=source
+        )
+    return name
+
+
+def names_to_read(given: object, source: str, limit: int) -> tuple[str, ...]:
+    """A list of shared memories and `me`, from a list or from text with commas. `none` is an empty one."""
+    if isinstance(given, str):
+        given = [name.strip() for name in given.split(",") if name.strip() not in ("", "none")]
+    if not isinstance(given, list | tuple):
+        raise BadRequest(f'{source} must be a list of names, such as "handbook,{ME}"', param=source)
+    if len(given) > MOST_READ:
+        raise BadRequest(f"{source} names more than the limit of {MOST_READ} memories", param=source)
+    return tuple(dict.fromkeys(ME if name == ME else shared_name(name, source, limit) for name in given))

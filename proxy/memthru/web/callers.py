@@ -10,9 +10,9 @@ from starlette.requests import HTTPConnection
 from memthru.errors import BadRequest, Forbidden, Unauthorized
 from memthru.memory import Memory
 from memthru.memory.keys import Caller
-from memthru.notes import DEFAULT, Space
+from memthru.notes import DEFAULT, SHARED, Space
 from memthru.settings.model import UserField
-from memthru.text.names import checked_name
+from memthru.text.names import checked_name, shared_name
 
 # Keys of the ASGI scope: what the gate found, the space of an MCP call, and the names in a user's URL.
 CALLER = "memthru.caller"
@@ -20,6 +20,7 @@ SPACE = "memthru.space"
 URL_NAMES = "memthru.names"
 
 _APP_FIELDS: tuple[str, ...] = get_args(UserField)
+_SHARED = "X-Memory-Shared"
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
@@ -72,6 +73,9 @@ def names_of(request: HTTPConnection, body: Mapping[str, Any] | None = None) -> 
         _agreed(what, own, _given(request, options or {}, what), settings.max_id_length)
         for what, own in bound.items()
     )
+    if shared := _agreed("shared", None, _given(request, options or {}, "shared"), settings.max_id_length):
+        _check_shared(caller, named=user or persona, chat=body is not None)
+        return Names(tenant, SHARED, shared_name(shared, _SHARED, settings.max_id_length))
     if user is None and body is not None:
         user = _apps_user(request, body)
     return Names(tenant, user, persona)
@@ -81,7 +85,10 @@ async def settled_names(request: HTTPConnection) -> Names:
     """The names for the API and MCP, where the admin key need not name a tenant if only one has the user."""
     names = names_of(request)
     if names.tenant is None and names.user is not None:
-        return names._replace(tenant=await asyncio.to_thread(memory_of(request).spaces.tenant_of, names.user))
+        shared = names.persona if names.user == SHARED else None
+        return names._replace(
+            tenant=await asyncio.to_thread(memory_of(request).spaces.tenant_of, names.user, shared)
+        )
     return names
 
 
@@ -92,7 +99,7 @@ def space_named(caller: Caller, names: Names) -> Space:
             param="X-Memory-User",
             code="no_user",
         )
-    return names.space
+    return caller.view_of(names.space)
 
 
 def chat_space(request: HTTPConnection, body: Mapping[str, Any]) -> Space | None:
@@ -112,6 +119,17 @@ def apps_users(request: HTTPConnection, body: Mapping[str, Any]) -> dict[str, st
         for field, value in given.items()
         if type(value) in (str, int) and str(value).strip()
     }
+
+
+def _check_shared(caller: Caller, named: str | None, chat: bool) -> None:
+    if caller.user is not None:
+        raise Forbidden("a user's key cannot open a shared memory; use the tenant's key", param=_SHARED)
+    if chat:
+        raise BadRequest(
+            "no chat writes to a shared memory; to read one, name it in X-Memory-With", param=_SHARED
+        )
+    if named:
+        raise BadRequest(f"{_SHARED} stands in place of a user and a persona; leave those out", param=_SHARED)
 
 
 def _given(request: HTTPConnection, options: Mapping[str, Any], what: str) -> Iterator[tuple[str, object]]:

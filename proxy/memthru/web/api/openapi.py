@@ -16,6 +16,7 @@ _FILE = {"schema": {"type": "string", "format": "binary"}}
 _NAMES = {
     "X-Memory-User": "The user, percent-encoded. A tenant's key needs it; a user's key may only repeat its own.",
     "X-Memory-Persona": "A character or agent with a memory of its own, percent-encoded.",
+    "X-Memory-Shared": "In place of a user: the tenant's shared memory of this name. Not for a user's key.",
     "X-Memory-Tenant": "The tenant, for the admin key.",
 }
 

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from memthru.errors import BadRequest, Forbidden, MemthruError, Unauthorized
 from memthru.memory.sessions import Viewer
 from memthru.notes import Space, storable
-from memthru.text.names import checked_name
+from memthru.text.names import checked_name, shared_name
 from memthru.web.bodies import read_body
 from memthru.web.callers import CALLER, memory_of, names_of
 from memthru.web.panel.protection import check_token, refuse_other_sites
@@ -84,11 +84,17 @@ async def _visit(request: Request, charge: bool) -> Visit:
     fields = {name: storable(value) for name, value in request.query_params.items()}
     home = names_of(request).space if by_header else viewer.home
     limit = memory.settings.max_id_length
-    names = (checked_name(fields.get(name, getattr(home, name)), name, limit) for name in NAMES)
-    if not viewer.may_see(space := Space(*names)):
+    if "shared" in fields:
+        tenant = checked_name(fields.get("tenant", home.tenant), "tenant", limit)
+        space = Space.shared(tenant, shared_name(fields["shared"], "shared", limit))
+    else:
+        space = replace(
+            home, **{name: checked_name(fields[name], name, limit) for name in NAMES if name in fields}
+        )
+    if not viewer.may_see(space):
         raise Forbidden("that memory is somebody else's")
     csrf = memory.sessions.csrf_token(token if session else "", viewer.caller)
-    return Visit(request, memory, viewer, space, csrf, session is not None, fields)
+    return Visit(request, memory, viewer, viewer.caller.view_of(space), csrf, session is not None, fields)
 
 
 async def _posted(visit: Visit, upload: bool) -> Visit:

@@ -76,11 +76,20 @@ class Visit:
         """Whether a script asked, to put the answer into a page that is already there."""
         return is_partial(self.request)
 
+    def names(self, space: Space) -> dict[str, str]:
+        """The fields that tell a space from the viewer's own."""
+        home = self.viewer.home
+        names = {name: getattr(space, name) for name in NAMES if getattr(space, name) != getattr(home, name)}
+        if space.is_shared:
+            return {name: names[name] for name in names if name == "tenant"} | {"shared": space.persona}
+        return names
+
     def url(self, path: str, space: Space | None = None, **fields: object) -> str:
         """Every address names its space, so that two tabs can show two."""
-        space, home = space or self.space, self.viewer.home
-        names = {name: getattr(space, name) for name in NAMES if getattr(space, name) != getattr(home, name)}
-        query = urlencode(names | {name: value for name, value in fields.items() if value not in (None, "")})
+        query = urlencode(
+            self.names(space or self.space)
+            | {name: value for name, value in fields.items() if value not in (None, "")}
+        )
         return f"{path}?{query}" if query else path
 
     def local(self, time: datetime | float) -> datetime:
