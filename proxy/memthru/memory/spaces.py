@@ -43,8 +43,9 @@ class Spaces:
                 }
             )
         if len(tenants) > 1:
+            what = "memory" if shared else "user"
             raise BadRequest(
-                f"several tenants have this {'memory' if shared else 'user'} ({', '.join(tenants[:10])}); name one in X-Memory-Tenant",
+                f"several tenants have this {what} ({', '.join(tenants[:10])}); name one in X-Memory-Tenant",
                 param="X-Memory-Tenant",
             )
         return tenants[0] if tenants else DEFAULT
