@@ -13,7 +13,7 @@ from memthru.notes import Note
 from memthru.recall import passages
 from memthru.recall.embedders import Embedder, Floats
 from memthru.text.detection import language_of
-from memthru.text.intents import Intent, catalogue
+from memthru.text.intents import Intent, Intents, catalogue
 from memthru.text.words import words as words_of
 
 _TOPICS = tomllib.loads(files("memthru.recall").joinpath("topics.toml").read_text("utf-8"))
@@ -62,7 +62,7 @@ class Meaning:
         self.width = self._said.lines.shape[1]
         self.label = f"{embedder.name}/{self.width}/{passages.RECIPE}"
         """Stored with each vector. Only vectors with this label are ever compared with this embedder's."""
-        self.intents = catalogue.find(embedder.passages)
+        self.intents = Intents(catalogue.find(embedder.passages))
 
         cosines = self._asked.lines @ self._said.lines.T
         same = self._asked.topic_of[:, None] == self._said.topic_of
@@ -85,7 +85,7 @@ class Meaning:
         return self._embedder.query(text) if self.knows(words_of(text)) else None
 
     def intents_of(self, sentences: Sequence[str]) -> dict[Intent, Floats]:
-        """Embeds the sentences and scores them. One in a language that the embedder cannot read scores 0."""
+        """Embeds the sentences and scores them. What the embedder cannot read is scored by its words."""
         vectors = np.zeros((len(sentences), self.width), np.float32)
         if known := [place for place, text in enumerate(sentences) if self.knows(words_of(text))]:
             vectors[known] = self._embedder.passages([sentences[place] for place in known])

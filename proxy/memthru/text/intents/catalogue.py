@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 
-from memthru.text.intents.heads import Floats, Intents
+from memthru.text.intents.heads import Floats, Heads
 
 Embed = Callable[[Sequence[str]], Floats]
 """Gives a vector of length 1 for each sentence."""
@@ -15,15 +15,14 @@ _SAME = 0.97
 
 
 @cache
-def shipped(name: str) -> Intents:
+def shipped(name: str) -> Heads:
     with files("memthru.text.intents").joinpath("fitted", f"{name}.npz").open("rb") as file:
-        return Intents.read(file)
+        return Heads.read(file)
 
 
-def find(embed: Embed) -> Intents:
-    """The embedder's own heads, or else those that read words alone."""
+def find(embed: Embed) -> Heads | None:
     probes = embed(PROBES)
     for heads in map(shipped, ("english",)):
         if heads.probes.shape == probes.shape and (heads.probes * probes).sum(axis=1).mean() > _SAME:
             return heads
-    return shipped("words")
+    return None

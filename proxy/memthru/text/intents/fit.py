@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memthru.text.intents.examples import INTENTS, Example, Intent, digest
 from memthru.text.intents.features import BUCKETS, features
-from memthru.text.intents.heads import Floats, Intents, sigmoid
+from memthru.text.intents.heads import Floats, Heads, sigmoid
 
 Flags = NDArray[np.bool_]
 
@@ -24,7 +24,7 @@ _STEPS, _HISTORY, _TOLERANCE = 100, 8, 0.02
 
 
 class Fitted(NamedTuple):
-    heads: Intents
+    heads: Heads
     left_out: Floats
     """Each example's scores from heads that were fitted without it."""
 
@@ -75,7 +75,7 @@ def fit(examples: list[Example], vectors: Floats, probes: Floats) -> Fitted:
     by_word = np.zeros((BUCKETS, len(INTENTS)), np.int8)
     by_word[inputs.buckets] = np.rint(weights[width + 1 :] / word_scale)
     bias = weights[width] - inputs.mean @ by_vector
-    return Fitted(Intents(by_vector, by_word, word_scale, bias, probes, digest(examples)), sigmoid(left_out))
+    return Fitted(Heads(by_vector, by_word, word_scale, bias, probes, digest(examples)), sigmoid(left_out))
 
 
 def _regression(inputs: _Inputs, truth: Flags, used: Flags) -> Floats:

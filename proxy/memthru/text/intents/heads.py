@@ -7,17 +7,13 @@ from typing import BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from memthru.text.intents.examples import INTENTS, Intent
 from memthru.text.intents.features import features
 
 Floats = NDArray[np.float32]
 
-CUTOFF = 0.5
-"""The score from which an intent is heard. Each head's own cut-off is part of its bias, so this fits them all."""
-
 
 @dataclass(frozen=True, eq=False)
-class Intents:
+class Heads:
     """A logistic head for each intent, over a sentence's vector and its hashed words. Each array's last axis is
     the intents."""
 
@@ -31,25 +27,12 @@ class Intents:
     digest: str
     """Of the examples that the heads were fitted to."""
 
-    def scores(self, sentences: Sequence[str], vectors: Floats | NDArray[np.int8]) -> dict[Intent, Floats]:
-        """Each sentence's score from 0 to 1. The vectors may have any scale; a row of zeros scores 0."""
-        return dict(zip(INTENTS, self._scores(sentences, vectors).T, strict=True))
-
-    def heard(self, sentences: Sequence[str], vectors: Floats | NDArray[np.int8]) -> list[frozenset[Intent]]:
-        rows = (self._scores(sentences, vectors) >= CUTOFF).tolist()
-        return [frozenset(intent for intent, on in zip(INTENTS, row, strict=True) if on) for row in rows]
-
-    def _scores(self, sentences: Sequence[str], vectors: Floats | NDArray[np.int8]) -> Floats:
-        if not sentences:
-            return np.zeros((0, len(INTENTS)), np.float32)
-        rows = np.asarray(vectors, np.float32).reshape(len(sentences), -1)
-        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    def scores(self, sentences: Sequence[str], vectors: Floats | None = None) -> Floats:
+        """A row for each sentence, from vectors of length 1."""
         words = features(sentences)
         sums = np.add.reduceat(self.by_word[words.buckets], words.starts, dtype=np.float32)
         logits = sums * words.values[:, None] * self.word_scale + self.bias
-        if len(self.by_vector):
-            logits += rows @ self.by_vector / np.maximum(lengths, 1e-12)
-        return np.asarray(sigmoid(logits) * (lengths > 0), np.float32)
+        return sigmoid(logits if vectors is None else logits + vectors @ self.by_vector)
 
     def write(self, file: BinaryIO) -> None:
         np.savez_compressed(file, **vars(self))
