@@ -13,6 +13,7 @@ from memthru.notes import Space
 from memthru.recall import embedders
 from memthru.recall.embedders import Floats, UpstreamCall
 from memthru.recall.meaning import Meaning
+from memthru.settings import Settings
 from memthru.store import vectors
 from memthru.store.database import Database, batches
 
@@ -37,8 +38,12 @@ class Ahead(NamedTuple):
 
 
 class Embedding:
-    def __init__(self, db: Database, name: str, upstream: UpstreamCall) -> None:
+    def __init__(self, db: Database, settings: Settings, upstream: UpstreamCall) -> None:
+        name = settings.embedder
         self._db, self._name, self._upstream = db, name, upstream
+        self._overrides = embedders.Overrides(
+            settings.embedder_pooling, settings.embedder_query_prefix, settings.embedder_passage_prefix
+        )
         self.state: State = "none" if name.lower() == "none" else "loading"
         self.problem: str | None = None
         """Why the embedder is missing."""
@@ -139,13 +144,15 @@ class Embedding:
 
     def _embedder(self) -> embedders.Embedder:
         if self._name.startswith("upstream:"):
-            return embedders.UpstreamEmbedder(self._name.removeprefix("upstream:"), self._upstream)
+            return embedders.UpstreamEmbedder(
+                self._name.removeprefix("upstream:"), self._upstream, self._overrides
+            )
         folder = embedders.on_disk(self._name)
         if folder is None:
             self._warm_by = 0.0
             folder = embedders.download(self._name)
             self._warm_by = time.monotonic()
-        return embedders.OnnxEmbedder(folder)
+        return embedders.OnnxEmbedder(folder, self._name, self._overrides)
 
     def _fail(self, error: Exception) -> None:
         # Another library's message may quote the text that it was given, so only its class is told.

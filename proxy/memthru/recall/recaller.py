@@ -72,7 +72,7 @@ class Recalled:
 class Recaller:
     def __init__(self, db: Database, settings: Settings, upstreams: "Upstreams", serving: bool) -> None:
         self._db, self._zone = db, settings.zone
-        self._embedding = Embedding(db, settings.embedder, upstreams.embed)
+        self._embedding = Embedding(db, settings, upstreams.embed)
         self.indexes = Indexes(db, settings.zone, settings.index_mb * 2**20)
         self.mirrors = Mirrors(settings, serving)
 

@@ -81,7 +81,10 @@ class Settings(Section):
     prompt_dir: Folder | None = None
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
 
-    embedder: str = Field("Xenova/all-MiniLM-L6-v2", min_length=1)
+    embedder: str = Field("english", min_length=1)
+    embedder_pooling: Literal["mean", "cls", "max", "last"] | None = None
+    embedder_query_prefix: str | None = None
+    embedder_passage_prefix: str | None = None
     index: Literal["auto", "exact", "chroma"] = "auto"
     index_mb: int = Field(512, gt=0)
     chroma_url: str | None = None
