@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.text.dates import meant, periods
+from tests.text import cldr
 
 WEDNESDAY = date(2026, 3, 11)
 
@@ -68,9 +69,91 @@ def test_words_name_their_days(text, first, last):
     assert (period.first.isoformat(), period.last.isoformat()) == (first, last)
 
 
+IN_OTHER_LANGUAGES = """
+    morgen um 9 hab ich Zahnarzt = 2026-03-12
+    Zahnarzt am Freitag = 2026-03-13
+    was habe ich am Freitag gesagt? = 2026-03-06
+    ich bin seit Montag krank = 2026-03-09
+    letzte Woche Dienstag war ich im Kino = 2026-03-03
+    vor drei Tagen = 2026-03-08
+    was war am 3. März? = 2026-03-03
+    Termin am 14.4. beim Arzt = 2026-04-14
+    am 3.2.2026 war ich dort = 2026-02-03
+    gestern Morgen war ich laufen = 2026-03-10
+    im Mai letzten Jahres = 2025-05
+    el viernes pasado = 2026-03-06
+    dentista manana por la manana = 2026-03-12
+    ¿qué hice el martes? = 2026-03-10
+    ¿qué tengo el martes? = 2026-03-17
+    el lunes de la semana pasada = 2026-03-02
+    hace dos semanas = week of 2026-02-23
+    el 3 de marzo de 2024 = 2024-03-03
+    el año pasado = 2025
+    dentiste vendredi = 2026-03-13
+    qu'est-ce que j'ai fait hier ? = 2026-03-10
+    il y a trois jours = 2026-03-08
+    le 1er mars = 2026-03-01
+    la semaine prochaine = week of 2026-03-16
+    en décembre dernier = 2025-12
+    na sexta-feira passada = 2026-03-06
+    o que eu fiz na segunda? = 2026-03-09
+    daqui a duas semanas = week of 2026-03-23
+    dia 5 de abril vou viajar = 2026-04-05
+    venerdì scorso = 2026-03-06
+    cosa ho fatto sabato? = 2026-03-07
+    due giorni fa = 2026-03-09
+    l'anno scorso = 2025
+    afgelopen vrijdag = 2026-03-06
+    что было 3 марта? = 2026-03-03
+    в прошлую пятницу = 2026-03-06
+    что я делал в среду на прошлой неделе = 2026-03-04
+    неделю назад = week of 2026-03-02
+    через два дня = 2026-03-13
+    в январе = 2026-01
+    上周五 = 2026-03-06
+    我上个星期一去了医院 = 2026-03-02
+    看一下周五的安排 = 2026-03-13
+    三月三号我说了什么 = 2026-03-03
+    去年5月 = 2025-05
+    上个月15号 = 2026-02-15
+    两天前 = 2026-03-09
+    在2024-02-29那天 = 2024-02-29
+    先週の金曜日に何をしましたか = 2026-03-06
+    ３月３日に病院へ行った = 2026-03-03
+    明後日 = 2026-03-13
+    3日前に買った = 2026-03-08
+    来月引っ越します = 2026-04
+    어제 병원에 갔어요 = 2026-03-10
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "label"), [line.strip().split(" = ") for line in IN_OTHER_LANGUAGES.strip().splitlines()]
+)
+def test_other_languages_name_their_days(text, label):
+    assert [period.label() for period in periods(text, WEDNESDAY)] == [label]
+
+
+def test_since_looks_back():
+    [period] = meant("off sick since monday", date(2026, 3, 10))
+    assert (period.words, period.label()) == ("monday", "2026-03-09")
+
+
+def test_the_cldr_file_is_what_babel_has():
+    assert cldr.PATH.read_text("utf-8") == cldr.written(), "run python -m tests.text.cldr"
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        "Guten Morgen, wie geht es dir?",
+        "ich bin jeden Freitag hier",
+        "corro por la mañana",
+        "es la segunda vez",
+        "na segunda vez deu certo",
+        "我每周五都去游泳",
+        "毎週金曜日に泳ぎます",
+        "I ate 2 Mars bars with Domingo",
         "we may march on",
         "this may help",
         "on 31 February",
@@ -103,6 +186,7 @@ def test_last_night_runs_past_midnight_in_the_users_zone():
 
 WORDS = (
     "last next this in on of 31 999 0 2024 1900 feb may winter friday weekend years ago tomorrow , - . 昨天 İ"
+    " letzten woche freitag el pasado día 上 周 五 月 号 年 先 の 前 через 2/30"
 )
 
 

@@ -21,7 +21,7 @@ from memthru.text.words import words
         ("自転車は駅の前です", "ja"),
         ("gdzie ja mieszkam?", "pl"),
         ("jag bor i Stockholm med min hund", "sv"),
-        ("우리 강아지 이름이 뭐야?", UNKNOWN),
+        ("แมวของฉันชื่ออะไร", UNKNOWN),
     ],
 )
 def test_a_short_message_shows_its_language(text, code):

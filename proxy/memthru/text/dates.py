@@ -1,111 +1,28 @@
-"""The days that words such as "last night", "next Friday" or "3 March" stand for."""
+"""The days that words such as "last night", "next Friday" or "3 March" stand for, in any language."""
 
-import re
-from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Literal, NamedTuple
 
-import ahocorasick
 from dateutil.relativedelta import relativedelta
+
+from memthru.text.date_phrases import Phrase, Tense, names, phrases
 
 Unit = Literal["day", "weekend", "week", "month", "season", "year"]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-# The first month of each, in the northern hemisphere.
-_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7}
-_COUNTS |= {"eight": 8, "nine": 9, "ten": 10, "eleven": 11, "twelve": 12}
-_DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
-_STEPS = {"last": -1, "this past": -1, "previous": -1, "this": 0, "next": 1, "this coming": 1}
-# Days from today, and the hours of that day. Words that mean something else as well (mañana, Morgen) are left out.
-_NAMED: dict[str, tuple[int, int, int]] = {
-    word: meaning
-    for meaning, words in {
-        (-2, 0, 24): "day before yesterday|anteayer|vorgestern|avant-hier|anteontem|позавчера|一昨日",
-        (-1, 0, 24): "yesterday|yday|yest|yesterdy|yesteday|yestarday"
-        "|ayer|gestern|ontem|ieri|gisteren|wczoraj|вчера|昨天|昨日|어제",
-        (-1, 17, 30): "last night|last nite|last evening|anoche|hier soir|昨晚|昨夜",
-        (0, 0, 24): "today|hoy|heute|aujourd'hui|hoje|oggi|vandaag|сегодня|今天|今日|오늘",
-        (0, 0, 12): "this morning",
-        (0, 12, 18): "this afternoon",
-        (0, 17, 24): "this evening|tonight|tonite|2nite",
-        (1, 0, 24): "tomorrow|tmrw|tmr|tmw|tmro|2moro|tomorow|tommorow|tommorrow"
-        "|demain|amanhã|domani|jutro|завтра|明天|明日|내일",
-        (2, 0, 24): "day after tomorrow|pasado mañana|übermorgen|après-demain|послезавтра|后天|明後日",
-    }.items()
-    for word in words.split("|")
-}
+CALENDAR_WORDS = names("en", "month", "weekday")
+"""The English names of the months and of the days of the week."""
 
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_DAY = r"(?:[12]\d|3[01]|0?[1-9])"
-_YEAR = r"(?:19|20)\d\d"
-_COUNT = rf"(?:\d{{1,3}}|{'|'.join(_COUNTS)})"
-_STEP = "|".join(sorted(_STEPS, key=len, reverse=True))
-_WORDS = "|".join(sorted(_NAMED, key=len, reverse=True))
-_UNSPACED = "|".join(word for word in sorted(_NAMED, key=len, reverse=True) if word[0] >= "\u3000")
-_DATES = re.compile(
-    rf"(?P<unspaced>{_UNSPACED})|\b(?:(?P<named>{_WORDS})"
-    rf"|(?P<iso>{_YEAR}-\d\d-\d\d)"
-    rf"|(?<![./])(?P<numeric>{_DAY}[/.]{_DAY}[/.]{_YEAR}|(?<=on ){_DAY}/{_DAY})(?![./]\d)"
-    rf"|(?<=on )(?P<nth>the {_DAY}(?:st|nd|rd|th))(?! (?!and|at|to|for|with|about)\w)"
-    rf"|(?P<day_first>{_DAY}(?:st|nd|rd|th)? (?:of )?{_MONTH}(?:,? ?{_YEAR})?)"
-    rf"|(?P<month_first>{_MONTH}\.? (?:the )?{_DAY}(?:st|nd|rd|th)?(?:,? ?{_YEAR})?)"
-    rf"|(?P<month_year>{_MONTH},? (?:of )?{_YEAR})"
-    rf"|(?P<season_year>(?:{'|'.join(_SEASONS)}) (?:of )?{_YEAR})"
-    rf"|(?P<ago>{_COUNT} (?:day|week|weekend|month|year)s? ago)"
-    rf"|(?P<about>(?:a )?(?:few|couple(?: of)?|several) (?:day|week|month)s (?:ago|back)|the other (?:day|night))"
-    rf"|(?P<lately>(?:past|last) (?:{_COUNT}|few|couple(?: of)?) (?:day|week|month)s|the past (?:week|month|year))"
-    r"|(?P<weekend>(?:over|at|on) the weekend)"
-    rf"|(?P<ahead>in {_COUNT} (?:day|week|month)s?)"
-    rf"|(?<!the )(?<!my )(?<!our )(?<!his )(?<!her )(?!this may\b)(?P<stepped>(?:{_STEP}) "
-    rf"(?:weekend|week|month|year|{_WEEKDAY}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|{_MONTH}|{'|'.join(_SEASONS)}))"
-    rf"|(?<!every )(?<!each )(?P<weekday>{_WEEKDAY}|tues|thurs|fri)"
-    rf"|(?:in|during|of|early|late|mid)[ -](?:(?P<month>{_MONTH})|(?P<year>{_YEAR}))(?!,? ?\d|-\d)"
-    r")\b"
-)
-_CLUES = ahocorasick.Automaton()
-for _clue in (
-    *"0123456789",
-    *_NAMED,
-    *_SEASONS,
-    "day",
-    " ago",
-    "week",
-    "month",
-    "year",
-    " tues",
-    " thurs",
-    "other night",
-    *(f"{step} {day}" for step in ("last", "this", "next") for day in _WEEKDAYS),
-):
-    _CLUES.add_word(_clue, False)
-# True for three letters that begin many other words: "friend", "maybe", "decide".
-_CLUES.add_word(" fri", True)
-for _clue in _MONTHS:
-    _CLUES.add_word(f" {_clue}", True)
-    _CLUES.add_word(f"-{_clue}", True)
-_CLUES.make_automaton()
-_WHOLE_CLUE = re.compile(rf"(?:{_MONTH}|fri(?:day)?)\b")
-# No date reaches further than this from its clue.
-_REACH = 24
-_BEHIND = re.compile(r"\b(?:was|were|went|had|did|got|saw|met|came|took|said|told|\w{2,}[^e\W]ed)\b")
-_AHEAD = re.compile(
-    r"\b(?:will|is|are|am|going to|gonna|until|by|due|for|have|has|coming)\b|'(?:ll|m|s|re)\b"
-)
-# At the end of the words before a date: "will move in", "I'm flying to Rome on", "the exam is on".
-_PLANNED = re.compile(
-    r"(?:(?:\w will|'ll|\bgonna|(?:\b(?:am|is|are)|'(?:m|s|re)) "
-    r"(?:going|coming|moving|flying|leaving|starting|visiting|getting|travell?ing|graduating|retiring))"
-    r"(?: (?!from|since|about|what|that)\S+){0,4}|(?<!what )\b(?:is|are|due)|(?<!what)'s) (?:in|on|by)(?: the)? $"
-)
+_UNITS: dict[str, Unit] = {
+    "day": "day",
+    "weekend": "weekend",
+    "week": "week",
+    "month": "month",
+    "year": "year",
+}
+_DAYS_IN = {"day": 1, "weekend": 7, "week": 7, "month": 30, "year": 365}
+_HOURS = {"": (0, 24), "morning": (0, 12), "afternoon": (12, 18), "evening": (17, 24), "night": (17, 30)}
 # People go on speaking of a date in the present for a while after it.
 _JUST_PAST = timedelta(45)
-_SENTENCE_END = re.compile(r"[.!?\n]")
 
 
 class Period(NamedTuple):
@@ -139,12 +56,10 @@ class Period(NamedTuple):
 
 def periods(text: str, today: date, limit: int = 4) -> list[Period]:
     """The first few times that `text` names, if it was said on `today`."""
-    text = text.lower().replace("’", "'")
     found: list[Period] = []
-    for match in _matches(text):
-        form = match.lastgroup or ""
+    for phrase in phrases(text):
         try:
-            period = _READERS[form](match[form], today, _direction(text, match))
+            period = _read(phrase, today)._replace(words=phrase.words)
         except (ValueError, OverflowError):  # 31 February, or a year that no calendar has
             continue
         if 1 < period.first.year < 9999 and period not in found:
@@ -159,177 +74,136 @@ def meant(text: str, said: date) -> list[Period]:
     return [period for period in periods(text, said) if period.moves(said)]
 
 
-def _matches(text: str) -> Iterator[re.Match[str]]:
-    """The pattern is slow and every passage is read, so it is tried only around the words that dates hold."""
-    tried = taken = 0
-    for place, doubtful in _CLUES.iter(f" {text}"):
-        end = place - 1
-        if end < tried or (doubtful and not _WHOLE_CLUE.match(text, end - 2)):
-            continue
-        match = _DATES.search(text, max(taken, end - _REACH), end + 2 * _REACH)
-        if match and match.start() <= end:
-            tried = taken = match.end()
-            yield match
-        else:
-            tried = min(end + _REACH, match.start()) if match else end + _REACH
+def _read(phrase: Phrase, today: date) -> Period:
+    slots, tense = phrase.slots, phrase.tense
+    if "named" in slots:
+        return _named(slots["named"], today)
+    if phrase.form != "date":
+        return _counted(phrase, today)
+    numbers = {slot: int(meaning) for slot, meaning in slots.items() if slot != "unit"}
+    if "unit" in slots:
+        return _by_unit(_UNITS[slots["unit"]], numbers, today, tense)
+    if "step" in numbers and "weekday" not in numbers:
+        return _by_step(numbers, today)
+    if "other" in numbers:
+        return _either_order(numbers, today, tense)
+    if "month" in numbers or "season" in numbers:
+        return _calendar(numbers, today, tense)
+    if "day" in numbers:
+        months = -(numbers["day"] > today.day) if _looks_back(tense) else numbers["day"] < today.day
+        return _around((today + relativedelta(months=months)).replace(day=numbers["day"]), "day", False)
+    if "weekday" in numbers:
+        return _weekday(numbers["weekday"], numbers.get("step", 0), today, tense)
+    return _around(date(numbers["year"], 1, 1), "year", False)
 
 
-def _direction(text: str, match: re.Match[str]) -> int:
-    """-1 if the sentence around the match looks back, 1 if not, 2 if it states a plan, 0 if it looks both ways."""
-    before = _SENTENCE_END.split(text[max(0, match.start() - 120) : match.start()])[-1]
-    sentence = before + " " + _SENTENCE_END.split(text[match.end() : match.end() + 60])[0]
-    if not _BEHIND.search(sentence):
-        preposition = text[match.start() : match.start(match.lastgroup or 0)]
-        return 2 if _PLANNED.search(before + preposition) else 1
-    return 0 if _AHEAD.search(sentence) else -1
+def _looks_back(tense: Tense) -> bool:
+    return tense in ("past", "mixed")
 
 
-def _around(words: str, day: date, unit: Unit, relative: bool) -> Period:
+def _around(day: date, unit: Unit, relative: bool) -> Period:
     """The whole week, month or year that holds `day`."""
     if unit == "day":
-        return Period(words, day, day, unit, relative)
+        return Period("", day, day, unit, relative)
     if unit in ("week", "weekend"):
         sunday = day + timedelta(6 - day.weekday())
-        return Period(words, sunday - timedelta(6 if unit == "week" else 1), sunday, unit, relative)
+        return Period("", sunday - timedelta(6 if unit == "week" else 1), sunday, unit, relative)
     first = day.replace(day=1, month=1 if unit == "year" else day.month)
     months = {"month": 1, "season": 3, "year": 12}[unit]
-    return Period(words, first, first + relativedelta(months=months, days=-1), unit, relative)
+    return Period("", first, first + relativedelta(months=months, days=-1), unit, relative)
 
 
-def _moved(words: str, today: date, unit: str, steps: int) -> Period:
-    if unit == "month":
-        return _around(words, today + relativedelta(months=steps), "month", True)
-    if unit == "year":
-        return _around(words, today + relativedelta(years=steps), "year", True)
-    if unit == "day":
-        return _around(words, today + timedelta(steps), "day", True)
-    return _around(words, today + timedelta(weeks=steps), "week" if unit == "week" else "weekend", True)
+def _moved(today: date, unit: Unit, steps: int) -> Period:
+    months = {"month": 1, "year": 12}.get(unit)
+    step = relativedelta(months=months * steps) if months else timedelta(_DAYS_IN[unit] * steps)
+    return _around(today + step, unit, True)
 
 
-def _named(words: str, today: date, direction: int) -> Period:
-    days, start, end = _NAMED[words]
-    day = today + timedelta(days)
-    return Period(words, day, day, "day", True, (start, end))
+def _named(meaning: str, today: date) -> Period:
+    if meaning == "recently":
+        return Period("", today - timedelta(6), today - timedelta(1), "week", False)
+    days, _, part = meaning.partition(" ")
+    return _moved(today, "day", int(days))._replace(hours=_HOURS[part])
 
 
-def _calendar(words: str, today: date, direction: int) -> Period:
-    """A day or a month by name. Without a year it is the latest, the nearest or the next, by the direction."""
-    month = next(number for number, name in enumerate(_MONTHS, 1) if name in words)
-    year = re.search(rf"{_YEAR}$", words)
-    day = re.search(r"\d+", words[: year.start()] if year else words)
-    unit: Unit = "day" if day else "month"
-
-    def of(number: int) -> date:
-        return date(number, month, int(day[0]) if day else 1)
-
-    if year:
-        return _around(words, of(int(year[0])), unit, False)
-    if direction == 2:
-        since = today - _JUST_PAST
-        soonest = _around(words, of(since.year), unit, False)
-        return soonest if soonest.last >= since else _around(words, of(since.year + 1), unit, False)
-    this = of(today.year)
-    if direction == 1 and abs((this - today).days) > 183:
-        this = of(today.year + (1 if this < today else -1))
-    elif direction < 1 and this > today:
-        this = of(today.year - 1)
-    return _around(words, this, unit, False)
-
-
-def _numeric(words: str, today: date, direction: int) -> Period:
-    """Where 3/4 could be either day, the nearer one."""
-    first, second, *year = re.split("[/.]", words)
-    readings = [
-        _calendar(" ".join((day, _MONTHS[int(month) - 1], *year)), today, direction)
-        for day, month in ((first, second), (second, first))
-        if int(month) <= 12
-    ]
-    return min(readings, key=lambda one: abs(one.first - today))._replace(words=words)
-
-
-def _nth(words: str, today: date, direction: int) -> Period:
-    day = int(words[4:-2])
-    months = int(day < today.day) if direction > 0 else -int(day > today.day)
-    return _around(words, (today + relativedelta(months=months)).replace(day=day), "day", False)
-
-
-def _season_year(words: str, today: date, direction: int) -> Period:
-    return _around(words, date(int(words[-4:]), _SEASONS[words.split()[0]], 1), "season", False)
-
-
-def _ago(words: str, today: date, direction: int) -> Period:
-    count, unit, _ = words.split()
-    return _moved(words, today, unit.removesuffix("s"), -(_COUNTS.get(count) or int(count)))
-
-
-def _about(words: str, today: date, direction: int) -> Period:
-    """Too loose to be shown beside a note, and close enough to search by."""
-    unit = next((days for name, days in _DAYS_IN.items() if name in words), 1)
-    last = today - timedelta(max(1, unit * 5 // 4))
-    return Period(words, today - timedelta(unit * (4 if "couple" in words else 6)), last, "week", False)
-
-
-def _lately(words: str, today: date, direction: int) -> Period:
-    count = words.split()[1]
-    number = int(count) if count.isdigit() else {"few": 4, "couple": 2, **_COUNTS}.get(count, 1)
-    unit = next(days for name, days in _DAYS_IN.items() if name in words)
-    return Period(words, today - timedelta(number * unit), today, "week", False)
-
-
-def _weekend(words: str, today: date, direction: int) -> Period:
-    """ "I run at the weekend" means no weekend in particular."""
-    return _stepped("this weekend", today, direction)._replace(words=words, relative=direction == -1)
-
-
-def _ahead(words: str, today: date, direction: int) -> Period:
-    _, count, unit = words.split()
-    steps = _COUNTS.get(count) or int(count)
+def _counted(phrase: Phrase, today: date) -> Period:
+    """Three days ago, in two weeks, or in the past few months."""
+    unit, loose = _UNITS[phrase.slots["unit"]], "few" in phrase.slots
+    count, length = int(phrase.slots.get("count") or phrase.slots.get("few") or 1), _DAYS_IN[unit]
+    if phrase.form == "lately":
+        return Period("", today - timedelta(count * length), today, "week", False)
+    sign = -1 if phrase.form == "ago" else 1
+    if loose:  # too loose to be shown beside a note, and close enough to search by
+        first, last = sorted(
+            today + sign * timedelta(days) for days in (length * 5 // 4, length * (count + 2))
+        )
+        return Period("", first, last, "week", False)
     # "I read it in two days" is a length of time.
-    return _moved(words, today, unit.removesuffix("s"), steps)._replace(relative=direction > 0)
+    return _moved(today, unit, sign * count)._replace(relative=sign < 0 or not _looks_back(phrase.tense))
 
 
-def _weekday(words: str, today: date, direction: int) -> Period:
-    ahead = (_WEEKDAYS.index(words.split()[-1][:3]) - today.weekday()) % 7
-    day = today + timedelta(ahead if direction > 0 or not ahead else ahead - 7)
-    return _around(words, day, "day", direction != 0)
-
-
-def _stepped(words: str, today: date, direction: int) -> Period:
-    step, _, name = words.rpartition(" ")
-    steps = _STEPS[step]
-    if name == "weekend" and steps == 0 and direction == -1 and today.weekday() < 5:
+def _by_unit(unit: Unit, numbers: dict[str, int], today: date, tense: Tense) -> Period:
+    """Last week or next year, or a part of it: Friday last week, or March last year."""
+    steps = numbers.get("step", 0)
+    if unit == "weekend" and not steps and tense == "past" and today.weekday() < 5:
         steps = -1
-    if name in ("weekend", "week", "month", "year"):
-        return _moved(words, today, name, steps)
-    if name[:3] in _WEEKDAYS:
-        return _weekday(words, today + timedelta(steps), steps or direction)
-    unit: Unit = "season" if name in _SEASONS else "month"
-    month = _SEASONS.get(name) or _MONTHS.index(name[:3]) + 1
-    years = [_around(words, date(today.year + shift, month, 1), unit, True) for shift in (-2, -1, 0, 1)]
+    whole = _moved(today, unit, steps)
+    if "weekday" in numbers:
+        return _around(whole.first + timedelta(numbers["weekday"] - 1), "day", True)
+    if "month" in numbers or "season" in numbers:
+        return _calendar(numbers | {"year": whole.first.year}, today, tense)._replace(relative=True)
+    if "day" in numbers:
+        return _around(whole.first.replace(day=numbers["day"]), "day", True)
+    # "I run at the weekend" means no weekend in particular.
+    return whole._replace(relative="step" in numbers or tense == "past")
+
+
+def _by_step(numbers: dict[str, int], today: date) -> Period:
+    """Last March, or next summer."""
+    steps = numbers["step"]
+    years = [_calendar(numbers | {"year": today.year + shift}, today, "present") for shift in range(-3, 3)]
     if steps < 0:
-        return [period for period in years if period.last < today][-1]
+        return [period for period in years if period.last < today][steps]._replace(relative=True)
     if steps > 0:
-        return next(period for period in years if period.first > today)
-    return years[2]._replace(relative=False)
+        return [period for period in years if period.first > today][steps - 1]._replace(relative=True)
+    return years[3]
 
 
-_READERS: dict[str, Callable[[str, date, int], Period]] = {
-    "named": _named,
-    "unspaced": _named,
-    "iso": lambda words, today, direction: _around(words, date.fromisoformat(words), "day", False),
-    "day_first": _calendar,
-    "month_first": _calendar,
-    "month_year": _calendar,
-    "month": _calendar,
-    "season_year": _season_year,
-    "year": lambda words, today, direction: _around(words, date(int(words), 1, 1), "year", False),
-    "numeric": _numeric,
-    "nth": _nth,
-    "ago": _ago,
-    "about": _about,
-    "lately": _lately,
-    "weekend": _weekend,
-    "ahead": _ahead,
-    "stepped": _stepped,
-    "weekday": _weekday,
-}
+def _weekday(weekday: int, steps: int, today: date, tense: Tense) -> Period:
+    back = steps < 0 if steps else _looks_back(tense)
+    start = today + timedelta(7 * steps - (6 if steps > 0 else -6) * bool(steps))
+    ahead = (weekday - 1 - start.weekday()) % 7
+    day = start + timedelta(ahead - 7 if back and ahead else ahead)
+    return _around(day, "day", bool(steps) or tense != "mixed")
+
+
+def _calendar(numbers: dict[str, int], today: date, tense: Tense) -> Period:
+    """A day, month or season by name. Without a year it is the latest, the nearest or the next, by the tense."""
+    unit: Unit = "season" if "season" in numbers else "day" if "day" in numbers else "month"
+    month = numbers.get("month") or 3 * numbers["season"]  # in the northern hemisphere
+
+    def of(year: int) -> Period:
+        return _around(date(year, month, numbers.get("day", 1)), unit, False)
+
+    if "year" in numbers:
+        return of(numbers["year"])
+    if tense == "planned":
+        since = today - _JUST_PAST
+        return soonest if (soonest := of(since.year)).last >= since else of(since.year + 1)
+    this = of(today.year)
+    if _looks_back(tense):
+        return of(today.year - 1) if this.first > today else this
+    return (
+        of(today.year + (1 if this.first < today else -1)) if abs((this.first - today).days) > 183 else this
+    )
+
+
+def _either_order(numbers: dict[str, int], today: date, tense: Tense) -> Period:
+    """Where 3/4 could be either day, the nearer one."""
+    one, other = numbers["day"], numbers["other"]
+    readings = [
+        _calendar(numbers | {"day": day, "month": month}, today, tense)
+        for day, month in ((one, other), (other, one))
+        if month <= 12
+    ]
+    return min(readings, key=lambda reading: abs(reading.first - today))

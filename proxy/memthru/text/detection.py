@@ -28,6 +28,7 @@ _SCRIPTS = {
     for code in languages.CODES
     if (script := languages.data(code).get("script"))
 }
+_LISTED = frozenset(code for code in languages.CODES if word_list("stop", code))
 _ENGLISH = ENGLISH_STOP_WORDS | word_list("common", "en")
 _ENGLISH_TOO = word_list("keep", "en")
 _FOREIGN = (word_list("stop") | word_list("common")) - _ENGLISH - _ENGLISH_TOO
@@ -52,10 +53,10 @@ def language_of(found: Sequence[str]) -> str | None:
     if english >= 3 and 4 * english >= len(distinct) and distinct.isdisjoint(_FOREIGN):
         return "en"
     hits = Counter(code for word in distinct for code in _languages_by_word().get(word, ()))
-    for code, count in sorted(hits.items(), key=lambda hit: (-hit[1], hit[0] not in languages.CODES, hit[0])):
+    for code, count in sorted(hits.items(), key=lambda hit: (-hit[1], hit[0] not in _LISTED, hit[0])):
         if count > english and _is_shown(code, distinct, count):
             return code
-    return "en" if english else None
+    return "en" if english > max((hits[code] for code in _LISTED), default=0) else None
 
 
 def _by_script(found: list[str]) -> str | None:
@@ -72,7 +73,7 @@ def _is_shown(code: str, distinct: set[str], count: int) -> bool:
     """Whether enough of the words are this language's, and not English as well."""
     own = [word for word in distinct if code in _languages_by_word().get(word, ())]
     telling = [word for word in own if len(word) > 1 and word not in _ENGLISH and word not in _ENGLISH_TOO]
-    if code not in languages.CODES:
+    if code not in _LISTED:
         return len(telling) >= 2 and 4 * count >= len(distinct) and max(map(len, telling)) > 2
     if count == 1:
         return bool(telling) and len(distinct) <= 8 and len(telling[0]) > 2
@@ -83,8 +84,8 @@ def _is_shown(code: str, distinct: set[str], count: int) -> bool:
 def _languages_by_word() -> dict[str, tuple[str, ...]]:
     """The everyday words of the languages in Latin script: from their files, or else from stopwordsiso."""
     table: dict[str, tuple[str, ...]] = {}
-    for code in sorted({*stopwordsiso.langs(), *languages.CODES} - {"en"}):
-        if code in languages.CODES:
+    for code in sorted({*stopwordsiso.langs(), *_LISTED} - {"en"}):
+        if code in _LISTED:
             listed = word_list("stop", code) | word_list("common", code)
         else:
             listed = frozenset(

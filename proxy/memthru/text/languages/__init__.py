@@ -10,6 +10,8 @@ Under `[words]`, each entry is a list with spaces between the words, as people s
   `common`     other everyday words, which help to tell the language
   `keep`       words that mean something here and are stop words elsewhere: "war", "son"
   `particles`  in a script without spaces, the characters that are only grammar
+
+`[dates]` is described in `date_phrases.py`.
 """
 
 import tomllib
