@@ -34,13 +34,19 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def iso(time: datetime | None) -> str | None:
+def iso(time: datetime | float | None) -> str | None:
+    if isinstance(time, int | float):
+        time = datetime.fromtimestamp(time, UTC)
     return None if time is None else time.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 def utc_offset(time: datetime, zone: tzinfo) -> int:
     """How many minutes the zone is ahead of UTC at this time."""
     return (time.astimezone(zone).utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
 def storable(text: str) -> str:

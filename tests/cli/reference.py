@@ -7,7 +7,7 @@ import typer
 from memthru.cli import create_cli
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
-SHARED = ("--tenant", "--user", "--persona", "--data", "--config", "--json", "--help")
+SHARED = ("--tenant", "--user", "--persona", "--shared", "--data", "--config", "--json", "--help")
 OPENING = """\
 # Commands
 
@@ -19,6 +19,7 @@ A mistake gets one line on stderr and a non-zero exit. These options are shared,
 | Option | Meaning |
 |---|---|
 | `--tenant`, `--user`, `--persona` | The space. Each is `default` unless given. |
+| `--shared NAME` | In place of a user: the tenant's shared memory of that name. |
 | `--data DIR`, `--config FILE` | The installation: see [settings](settings.md). |
 | `--json` | Print JSON, in the shapes of the [API](api.md). |
 """

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memthru.errors import BadSetting
 from memthru.eval.scenario import KINDS, Question, load_scenario
-from memthru.eval.scoring import Asked
+from memthru.eval.scores import Asked
 
 GOOD = """version = 1
 [[chats]]

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from memthru.memory.sharing import AppUsers
+from memthru.memory.pooled_users import AppUsers
 from memthru.notes import Space
 from memthru.store import traces
 from tests.support.programs import eventually

@@ -2,8 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, NamedTuple, NoReturn
 
 import typer
 
@@ -11,7 +11,6 @@ from memthru import __version__
 from memthru.cli import (
     consolidate,
     demo,
-    doctor,
     evaluate,
     files,
     forget,
@@ -22,34 +21,67 @@ from memthru.cli import (
     serve,
     why,
 )
-from memthru.cli.output import warn
+from memthru.cli.options import with_options
+from memthru.cli.output import say, warn
 from memthru.errors import MemthruError
 
-COMMANDS = (
-    serve,
-    demo,
-    notes,
-    why,
-    forget,
-    review,
-    consolidate,
-    files,
-    evaluate,
-    keys,
-    operations,
-    doctor,
-)
+
+class Group(NamedTuple):
+    """A command with commands of its own. Named alone, it shows its help."""
+
+    about: str
+    commands: Mapping[str, Callable[..., None]]
+
+
+COMMANDS: dict[str, Callable[..., None] | Group] = {
+    "serve": serve.serve,
+    "demo": demo.demo,
+    "why": why.why,
+    "forget": forget.forget,
+    "audit": forget.audit,
+    "scrub": forget.scrub,
+    "review": review.review,
+    "consolidate": consolidate.consolidate,
+    "import": files.import_files,
+    "export": files.export,
+    "sync": files.sync,
+    "eval": evaluate.evaluate,
+    "migrate": operations.migrate,
+    "backup": operations.backup,
+    "restore": operations.restore,
+    "move": operations.move,
+    "download": operations.download,
+    "doctor": operations.doctor,
+    "notes": Group("Read and change a space's notes.", notes.COMMANDS),
+    "keys": Group("Make, list and revoke access keys.", keys.COMMANDS),
+}
 
 
 def create_cli() -> typer.Typer:
-    app = typer.Typer(name="memthru", add_completion=False, rich_markup_mode=None)
-    app.callback(invoke_without_command=True)(_root)
-    for module in COMMANDS:
-        module.register(app)
-    for command in app.registered_commands:
-        # Left to itself, the list of commands cuts each description off at the line's end.
-        command.short_help = (inspect.getdoc(command.callback) or "").partition("\n")[0]
+    return _typer(COMMANDS, _root, name="memthru")
+
+
+def _typer(
+    commands: Mapping[str, Callable[..., None] | Group],
+    alone: Callable[..., None],
+    name: str,
+    about: str | None = None,
+) -> typer.Typer:
+    app = typer.Typer(name=name, help=about, add_completion=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(alone)
+    for word, command in commands.items():
+        if isinstance(command, Group):
+            app.add_typer(_typer(command.commands, _help, word, command.about))
+        else:
+            # Left to itself, the list of commands cuts each description off at the line's end.
+            summary = (inspect.getdoc(command) or "").partition("\n")[0]
+            app.command(word, short_help=summary)(with_options(command))
     return app
+
+
+def _help(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        say(context.get_help())
 
 
 def _root(

@@ -8,15 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from memthru.cli.options import Options, with_options
+from memthru.cli.options import Options
 from memthru.cli.output import say, say_json, warn
 
 
-def register(app: typer.Typer) -> None:
-    app.command("demo")(demo)
-
-
-@with_options
 def demo(
     options: Options,
     keep: Annotated[

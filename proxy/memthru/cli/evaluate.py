@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memthru.cli.options import Options, with_options
+from memthru.cli.options import Options
 from memthru.cli.output import progress, table, warn
 from memthru.errors import BadSetting
 
 if TYPE_CHECKING:
     from memthru.eval.scenario import Scenario
-    from memthru.eval.scoring import Score
+    from memthru.eval.scores import Score
 
 _TITLES = {
     "in_prompt": "The answer reached the prompt (forgotten: it did not)",
@@ -21,11 +21,6 @@ _TITLES = {
 }
 
 
-def register(app: typer.Typer) -> None:
-    app.command("eval")(evaluate)
-
-
-@with_options
 def evaluate(
     options: Options,
     named: Annotated[
@@ -46,7 +41,7 @@ def evaluate(
 ) -> None:
     """Score policies side by side, on a throwaway store."""
     from memthru.eval.chart import chart as draw
-    from memthru.eval.playing import play
+    from memthru.eval.play import play
     from memthru.eval.scenario import load_scenario
     from memthru.policy import Policies
 

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from memthru.cli.options import Options, with_options
+from memthru.cli.options import Options
 from memthru.cli.output import progress, warn
 from memthru.errors import BadRequest, MemthruError
 
@@ -25,13 +25,6 @@ if TYPE_CHECKING:
 _POLL = 0.5
 
 
-def register(app: typer.Typer) -> None:
-    app.command("import")(import_files)
-    app.command("export")(export)
-    app.command("sync")(sync)
-
-
-@with_options
 def import_files(
     options: Options,
     paths: Annotated[
@@ -78,7 +71,6 @@ def import_files(
         warn(warning)
 
 
-@with_options
 def export(
     options: Options,
     path: Annotated[
@@ -104,7 +96,6 @@ def export(
             sys.stdout.buffer.flush()
 
 
-@with_options
 def sync(
     options: Options,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it is not there.")],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memthru.cli.options import Options, flags_for, with_options
+from memthru.cli.options import Options, flags_for
 from memthru.cli.output import progress, table
 from memthru.errors import BadRequest
 
@@ -16,13 +16,6 @@ _FROM_STDIN = "- reads it from standard input, which keeps it out of the shell's
 _ROWS_SHOWN = 50
 
 
-def register(app: typer.Typer) -> None:
-    app.command("forget")(forget)
-    app.command("audit")(audit)
-    app.command("scrub")(scrub)
-
-
-@with_options
 def forget(
     options: Options,
     words: Annotated[str | None, typer.Argument(metavar="[VALUE]", help=f"The value. {_FROM_STDIN}")] = None,
@@ -76,7 +69,6 @@ def forget(
     options.show(held, "\n".join(lines))
 
 
-@with_options
 def audit(
     options: Options,
     value: Annotated[str, typer.Argument(metavar="VALUE", help=f"What to look for. {_FROM_STDIN}")],
@@ -98,7 +90,6 @@ def audit(
         raise typer.Exit(1)
 
 
-@with_options
 def scrub(options: Options) -> None:
     """Reclaim the bytes of deleted rows, in all spaces. On PostgreSQL this locks each table while it is rewritten."""
 

@@ -1,21 +1,16 @@
 """`memthru keys`."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from memthru.cli.options import Options, group, with_options
+from memthru.cli.options import Options
 from memthru.cli.output import table, warn
 from memthru.errors import BadRequest
 from memthru.notes import DEFAULT
 
 
-def register(app: typer.Typer) -> None:
-    commands = {"create": create, "list": list_keys, "revoke": revoke}
-    group(app, "keys", "Make, list and revoke access keys.", commands)
-
-
-@with_options
 def create(
     options: Options,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")] = None,
@@ -41,7 +36,6 @@ def create(
         warn(f"key {key.id} opens {opens}. Keep it now: only its hash is stored.")
 
 
-@with_options
 def list_keys(options: Options) -> None:
     """List the keys that were made here, without their secrets."""
     from memthru.memory import keys
@@ -71,7 +65,6 @@ def list_keys(options: Options) -> None:
         warn(f"the settings hold {configured} more, in MEMTHRU_KEYS and MEMTHRU_ADMIN_KEY")
 
 
-@with_options
 def revoke(
     options: Options,
     key: Annotated[str, typer.Argument(metavar="KEY", help="A key's id, or the key itself.")],
@@ -85,3 +78,6 @@ def revoke(
     with options.open() as memory:
         revoked = memory.keys.revoke(key, delete)
     options.show(keys.public(revoked), f"Revoked {revoked.id}.")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"create": create, "list": list_keys, "revoke": revoke}

@@ -1,16 +1,16 @@
 """`memthru notes`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memthru.cli.options import Options, flags_for, group, with_options
+from memthru.cli.options import Options, flags_for
 from memthru.cli.output import progress, table, warn
 from memthru.errors import BadRequest
-from memthru.notes import Kind, Note, Source
+from memthru.notes import Kind, Note, Source, clipped
 
 if TYPE_CHECKING:
     from memthru.memory import Handle
@@ -33,12 +33,6 @@ Category = Annotated[str | None, typer.Option(metavar="NAME", help="A fragment's
 Time = Annotated[str | None, typer.Option(metavar="WHEN", help="When it was said, in ISO 8601.")]
 
 
-def register(app: typer.Typer) -> None:
-    commands = {"list": list_notes, "search": search_notes, "show": show, "add": add, "edit": edit}
-    group(app, "notes", "Read and change a space's notes.", commands | {"pin": pin, "unpin": unpin})
-
-
-@with_options
 def list_notes(
     options: Options,
     kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
@@ -71,7 +65,6 @@ def list_notes(
             warn(f"there are more; raise --limit or add --cursor={page.next}")
 
 
-@with_options
 def search_notes(
     options: Options,
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A question, or some words.")],
@@ -96,7 +89,6 @@ def search_notes(
             _show_nothing(here, options, data)
 
 
-@with_options
 def show(options: Options, note_id: Id) -> None:
     """Show a note whole, with its earlier values."""
 
@@ -112,7 +104,6 @@ def show(options: Options, note_id: Id) -> None:
         options.show(note.public() | {"history": [old.public() for old in history]}, "\n".join(lines))
 
 
-@with_options
 def add(
     options: Options,
     text: Text = None,
@@ -147,7 +138,6 @@ def add(
         _show_one(here, options, here.notes.add(draft))
 
 
-@with_options
 def edit(
     options: Options,
     note_id: Id,
@@ -177,22 +167,16 @@ def edit(
         _show_one(here, options, here.notes.edit(note_id, **fields))
 
 
-@with_options
 def pin(options: Options, note_id: Id) -> None:
     """Put a note in every prompt."""
-    _set_pin(options, note_id, True)
+    with options.here() as here:
+        _show_one(here, options, here.notes.pin(note_id, True))
 
 
-@with_options
 def unpin(options: Options, note_id: Id) -> None:
     """Let a note be recalled only when it fits."""
-    _set_pin(options, note_id, False)
-
-
-def _set_pin(options: Options, note_id: str, pinned: bool) -> None:
-
     with options.here() as here:
-        _show_one(here, options, here.notes.pin(note_id, pinned))
+        _show_one(here, options, here.notes.pin(note_id, False))
 
 
 def _time(given: str | None) -> datetime | None:
@@ -213,7 +197,7 @@ def _table(here: "Handle", notes: Sequence[Note]) -> str:
             note.kind,
             note.source,
             "pin" if note.pinned else "",
-            note.text if len(note.text) <= _CLIP else note.text[: _CLIP - 1] + "…",
+            clipped(note.text, _CLIP),
         )
         for note in notes
     ]
@@ -231,3 +215,14 @@ def _show_nothing(here: "Handle", options: Options, data: Mapping[str, object]) 
     lines = [f"No notes found in {options.space}." + (" These spaces have notes:" if others else "")]
     lines += [f"  {space}  ({flags_for(space).strip() or 'no flags'})" for space in others]
     options.show({**data, "spaces": list(map(asdict, others))}, "\n".join(lines))
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "list": list_notes,
+    "search": search_notes,
+    "show": show,
+    "add": add,
+    "edit": edit,
+    "pin": pin,
+    "unpin": unpin,
+}

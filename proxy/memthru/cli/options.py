@@ -3,7 +3,7 @@
 import functools
 import inspect
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,8 +117,10 @@ def flags_for(space: Space) -> str:
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared flags. They arrive together as its first parameter, an `Options`."""
-    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
+    """Give a command whose first parameter is `options` the shared flags, which arrive together in that."""
+    first, *own = inspect.signature(command, eval_str=True).parameters.values()
+    if first.name != "options":
+        return command
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
         for name, (annotation, default) in _SHARED.items()
@@ -131,16 +133,3 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
     return wrapper
-
-
-def group(app: typer.Typer, name: str, about: str, commands: Mapping[str, Callable[..., None]]) -> None:
-    """A command with commands of its own. Named alone, it shows its help."""
-
-    def alone(context: typer.Context) -> None:
-        if context.invoked_subcommand is None:
-            say(context.get_help())
-
-    inner = typer.Typer(help=about, callback=alone, invoke_without_command=True, rich_markup_mode=None)
-    for command_name, command in commands.items():
-        inner.command(command_name)(command)
-    app.add_typer(inner, name=name)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memthru.cli.forget import receipt_text
-from memthru.cli.options import Options, flags_for, with_options
+from memthru.cli.options import Options, flags_for
 from memthru.errors import BadRequest
 
 if TYPE_CHECKING:
@@ -23,11 +23,6 @@ class Action(StrEnum):
     undo = "undo"
 
 
-def register(app: typer.Typer) -> None:
-    app.command("review")(review)
-
-
-@with_options
 def review(
     options: Options,
     action: Annotated[

@@ -24,10 +24,6 @@ Policy = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(serve)
-
-
 def serve(
     upstream: Upstream = None,
     window: Window = None,

@@ -4,14 +4,9 @@ from typing import Annotated
 
 import typer
 
-from memthru.cli.options import Options, with_options
+from memthru.cli.options import Options
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(why)
-
-
-@with_options
 def why(
     options: Options,
     trace: Annotated[str | None, typer.Argument(metavar="TRACE", help="A reply's X-Memory-Trace.")] = None,

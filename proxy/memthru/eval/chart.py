@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from memthru.eval.scoring import Score
+from memthru.eval.scores import Score
 
 _WIDTH, _TOP, _ROW = 760, 76, 28
 _SCORES_AT, _TOKENS_AT, _BAR = 130, 450, 240

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pydantic import SecretStr
 
 from memthru.errors import BadRequest, BadSetting
-from memthru.memory.folder import SECRET_FILE, fingerprints_for, make_private
+from memthru.memory.data_folder import SECRET_FILE, fingerprints_for, make_private
 from memthru.settings import Settings
 from memthru.store import backup, move
 from memthru.store.database import SQLITE_FILE, Database

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from memthru.errors import BadRequest
 from memthru.notes import Space
@@ -18,7 +18,8 @@ UNSET = "default"
 PolicyOf = Callable[[Space], Policy]
 
 
-class Chosen(NamedTuple):
+@dataclass(frozen=True)
+class Chosen:
     """What is in force."""
 
     policy: str

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from memthru.errors import StoreError
-from memthru.memory import sharing
+from memthru.memory import pooled_users
 from memthru.memory.choices import PolicyOf
 from memthru.memory.keys import Keys
 from memthru.notes import Space
@@ -22,21 +22,28 @@ _LOADING = "the embedder is loading; until it is ready, notes are recalled by ke
 
 
 @dataclass(frozen=True)
-class Failure:
-    kind: str
-    error: str
-    attempts: int
-    retrying: bool
+class JobCounts:
+    """`waiting` jobs need the key of a client's next request. `failed` ones failed on their last try."""
+
+    pending: int
+    waiting: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """`saved` by trimming, and `spent` on memthru's own model calls."""
+
+    saved: int
+    spent: int
 
 
 @dataclass(frozen=True)
 class Status:
     embedder: str
-    jobs: dict[str, int]
-    """`pending`, `waiting` and `failed`."""
-    failures: list[Failure]
-    tokens: dict[str, int]
-    """`saved` by trimming, and `spent` on memthru's own model calls."""
+    jobs: JobCounts
+    failures: list[health.Failure]
+    tokens: Tokens
     warnings: list[str]
     """What is broken comes before advice, since a banner has room for only the first few."""
 
@@ -73,16 +80,15 @@ class Health:
                 counts = health.job_counts(conn, whose, list(self._models.keyring))
                 failed, tokens = health.failures(conn, whose), health.tokens(conn, whose)
             warnings += dict.fromkeys(f"the {job.kind} job failed: {job.error}" for job in failed)
-            if space and (shared := sharing.sign(self._db, space, self._policy_of(space))):
-                warnings.append(f"{shared}; {sharing.FIX}")
+            if space and (shared := pooled_users.sign(self._db, space, self._policy_of(space))):
+                warnings.append(f"{shared}; {pooled_users.FIX}")
             warnings += self._unknown_windows(tenant, space)
         except StoreError as error:
             warnings.insert(
                 0, f"{error.message}; nothing is being remembered, and the counts here are unknown"
             )
             counts, failed, tokens = {"pending": 0, "waiting": 0, "failed": 0}, [], {"saved": 0, "spent": 0}
-        failures = [Failure(job.kind, job.error, job.attempts, not job.given_up) for job in failed]
-        return Status(embedder, counts, failures, tokens, warnings)
+        return Status(embedder, JobCounts(**counts), failed, Tokens(**tokens), warnings)
 
     def store_answers(self) -> bool:
         try:
@@ -109,7 +115,7 @@ class Health:
 
     def record_sharing(self, space: Space) -> None:
         """Note that several of an app's users have reached one space."""
-        sharing.record(self._db, space)
+        pooled_users.record(self._db, space)
 
     def _unknown_windows(self, tenant: str | None, space: Space | None) -> list[str]:
         """A model's name is its caller's own words, so with keys a space hears only of those that it asked for."""

@@ -4,7 +4,6 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any
 
 from memthru.errors import BadRequest, Forbidden, NotFound
@@ -152,5 +151,4 @@ class Keys:
 
 def public(key: Key) -> dict[str, Any]:
     shown = {name: getattr(key, name) for name in ("id", "tenant", "user", "name", "rate_limit")}
-    times = {"created": key.created_at, "revoked": key.revoked_at}
-    return shown | {name: iso(datetime.fromtimestamp(at, UTC)) if at else None for name, at in times.items()}
+    return shown | {"created": iso(key.created_at), "revoked": iso(key.revoked_at)}

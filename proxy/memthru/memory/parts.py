@@ -18,7 +18,7 @@ from memthru.forget.guard import Guards
 from memthru.jobs.worker import Later, Worker
 from memthru.memory import nightly, process
 from memthru.memory.additions import Additions
-from memthru.memory.folder import fingerprints_for, make_private
+from memthru.memory.data_folder import fingerprints_for, make_private
 from memthru.memory.forgets import Storage
 from memthru.memory.handle import Handle
 from memthru.memory.health import Health

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from memthru.errors import NotFound
-from memthru.notes import Note, Space, by_time, iso, now
+from memthru.notes import Note, Space, by_time, clipped, iso, now
 from memthru.recall.block import excerpt, heading
 from memthru.settings import Settings
 from memthru.store import notes, traces
@@ -57,7 +57,7 @@ class Explanation:
         trace = self.trace
         return {
             "id": trace.id,
-            "time": iso(datetime.fromtimestamp(trace.created_at, UTC)),
+            "time": iso(trace.created_at),
             "space": {name: getattr(trace.space, name) for name in ("tenant", "user", "persona")},
             **{name: getattr(trace, name) for name in ("model", "app", "policy", "mode", "status", "notice")},
             "notes": [reason.public() for reason in self.notes],
@@ -180,5 +180,4 @@ def _section(title: str, listed: list[Reason], zone: tzinfo) -> list[str]:
 
 
 def _clipped(text: str) -> str:
-    line = " ".join(text[: _CLIP * 4].split())
-    return line if len(line) <= _CLIP else line[: _CLIP - 1] + "…"
+    return clipped(" ".join(text[: _CLIP * 4].split()), _CLIP)

@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any
 
 from memthru.errors import Conflict, NotFound
@@ -55,7 +54,7 @@ class Entry:
             "reason": self.reason,
             "proposal": self.proposal,
             "evidence": [note.public() for note in self.evidence],
-            **{name: iso(datetime.fromtimestamp(at, UTC)) if at else None for name, at in times.items()},
+            **{name: iso(at) for name, at in times.items()},
             **(self.receipt.public() if self.receipt else {}),
         }
 

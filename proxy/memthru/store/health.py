@@ -1,6 +1,7 @@
 """What status and doctor ask of the database."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, case, func, select, true
@@ -16,11 +17,13 @@ class Said(NamedTuple):
     opening: str
 
 
-class Failure(NamedTuple):
+@dataclass(frozen=True)
+class Failure:
     kind: str
     error: str
     attempts: int
-    given_up: bool
+    retrying: bool
+    """False once the job waits for a person."""
 
 
 def ping(conn: Connection) -> None:
@@ -53,7 +56,7 @@ def job_counts(conn: Connection, whose: ColumnElement[bool], credentials: Collec
 
 def failures(conn: Connection, whose: ColumnElement[bool], limit: int = 20) -> list[Failure]:
     query = (
-        select(jobs.c.kind, jobs.c.error, jobs.c.attempts, jobs.c.failed)
+        select(jobs.c.kind, jobs.c.error, jobs.c.attempts, ~jobs.c.failed)
         .join(spaces, spaces.c.id == jobs.c.space)
         .where(whose, jobs.c.error.is_not(None))
     )

@@ -1,6 +1,6 @@
 """What a tenant has set for all of its users."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import select
@@ -22,7 +22,7 @@ class Defaults:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any] | None) -> "Defaults":
-        return cls(**stored | {"reads": tuple(stored["reads"])}) if stored else cls()
+        return replace(cls(**stored), reads=tuple(stored["reads"])) if stored else cls()
 
 
 def get(conn: Connection, tenant: str) -> Defaults:

@@ -11,17 +11,17 @@ from starlette.routing import Route
 
 from memthru.exchange import Exchange
 from memthru.memory import Memory
-from memthru.memory.sharing import AppUsers
-from memthru.web import api, chat, health, metrics, panel
+from memthru.memory.pooled_users import AppUsers
+from memthru.web import api, chat, monitoring, panel
 from memthru.web.failures import Failures, no_such_route
 from memthru.web.gate import Gate
-from memthru.web.keys import Keys
+from memthru.web.keys import Authenticator
 from memthru.web.mcp import Tools
 from memthru.web.origins import CrossOrigin
 
 
 def create_app(memory: Memory) -> Starlette:
-    keys, tools = Keys(memory), Tools(memory)
+    keys, tools = Authenticator(memory), Tools(memory)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -32,8 +32,7 @@ def create_app(memory: Memory) -> Starlette:
         routes=[
             *chat.routes,
             *api.routes,
-            *health.routes,
-            *metrics.routes,
+            *monitoring.routes,
             *panel.routes,
             Route("/", lambda request: RedirectResponse("/ui")),
             Route("/mcp", tools, methods=["POST"]),

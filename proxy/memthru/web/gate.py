@@ -6,14 +6,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from memthru.memory.keys import KEYLESS, Caller
 from memthru.settings import Settings
 from memthru.web.callers import CALLER, missing_key
-from memthru.web.keys import Keys
+from memthru.web.keys import Authenticator
 from memthru.web.origins import is_panel, refuse_foreign
 
 _PROBES = ("/healthz", "/readyz")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: Settings, keys: Keys) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, keys: Authenticator) -> None:
         self.app = app
         self.settings = settings
         self.keys = keys

@@ -18,7 +18,7 @@ _CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _RETRY_SECONDS = 2.0
 
 
-class Keys:
+class Authenticator:
     """Used from the event loop only. What the database said holds for `keys.LEASE` seconds and no longer."""
 
     def __init__(self, memory: Memory) -> None:

@@ -1,21 +1,34 @@
-"""Browsers: which pages may call memthru, and under which host names."""
+"""Browsers: which pages may call memthru, under which host names, and the address that they reach it at."""
 
 import ipaddress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memthru.errors import Forbidden
 from memthru.settings import Settings
 from memthru.web.failures import error_response
 
+PANEL_LINK = "/ui/enter"
 _EXPOSED = (
-    b"X-Memory-Injected, X-Memory-Trace, X-Memory-Status, X-Memory-Tokens, X-Memory-Debug, Server-Timing, "
-    b"Retry-After, Retry-After-Ms, X-Should-Retry, X-Request-Id, Content-Disposition, Mcp-Protocol-Version, *"
+    *("X-Memory-Injected", "X-Memory-Trace", "X-Memory-Status", "X-Memory-Tokens", "X-Memory-Debug"),
+    *("Server-Timing", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "X-Request-Id"),
+    *("Content-Disposition", "Mcp-Protocol-Version", "*"),
 )
+
+
+def is_https(request: Request) -> bool:
+    forwarded = request.headers.get("x-forwarded-proto", "").partition(",")[0].strip()
+    return "https" in (request.url.scheme, forwarded)
+
+
+def address_of(request: Request) -> str:
+    return f"{'https' if is_https(request) else 'http'}://{request.url.netloc}"
 
 
 def is_panel(path: str) -> bool:
@@ -32,59 +45,33 @@ def refuse_foreign(headers: Headers, settings: Settings) -> None:
             "set MEMTHRU_KEYS, or add that name to MEMTHRU_ALLOWED_HOSTS",
             code="foreign_host",
         )
-    if origin is None or _listed(origin, settings):
+    if origin is None or _origins(settings) & {"*", origin.lower()}:
         return
     origin_name, origin_port = _address(origin)
     if origin_port != port or not _is_local(origin_name, settings.allowed_hosts):
         raise _foreign(origin)
 
 
-class CrossOrigin:
-    """CORS for the listed origins. Unlike Starlette's, it refuses a preflight with a 403 that names the fix."""
+class CrossOrigin(CORSMiddleware):
+    """CORS for the listed origins, but never for the panel. A refused preflight names the fix."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self.app = app
-        self.settings = settings
+        super().__init__(
+            app, _origins(settings), ["*"], ["*"], allow_private_network=True, expose_headers=_EXPOSED
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope) if scope["type"] == "http" else Headers()
-        origin = headers.get("origin")
-        if origin is None:
-            await self.app(scope, receive, send)
-            return
-        allowed = _listed(origin, self.settings) and not is_panel(scope["path"])
-        if scope["method"] == "OPTIONS" and "access-control-request-method" in headers:
-            response = _preflight(origin, headers) if allowed else error_response(_foreign(origin))
-            await response(scope, receive, send)
-            return
-        granted = [
-            (b"access-control-allow-origin", origin.encode("latin-1")),
-            (b"access-control-expose-headers", _EXPOSED),
-            (b"timing-allow-origin", origin.encode("latin-1")),
-        ]
+        await (self.app if is_panel(scope.get("path", "")) else super().__call__)(scope, receive, send)
 
-        async def granting(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                # An upstream's own grants would open memthru to origins that were never listed.
-                kept = [
-                    pair for pair in message["headers"] if not pair[0].lower().startswith(b"access-control-")
-                ]
-                message["headers"] = [*kept, *(granted if allowed else ()), (b"vary", b"Origin")]
-            await send(message)
+    def preflight_response(self, request_headers: Headers) -> Response:
+        if not self.is_allowed_origin(request_headers["origin"]):
+            return error_response(_foreign(request_headers["origin"]))
+        return super().preflight_response(request_headers)
 
-        await self.app(scope, receive, granting)
-
-
-def _preflight(origin: str, asked: Headers) -> Response:
-    headers = {
-        "Access-Control-Allow-Origin": origin,
-        "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
-        "Access-Control-Allow-Headers": asked.get("access-control-request-headers", ""),
-        "Access-Control-Allow-Private-Network": "true",
-        "Access-Control-Max-Age": "600",
-        "Vary": "Origin, Access-Control-Request-Headers",
-    }
-    return Response(headers=headers)
+    @staticmethod
+    def allow_explicit_origin(headers: MutableHeaders, origin: str) -> None:
+        CORSMiddleware.allow_explicit_origin(headers, origin)
+        headers["Timing-Allow-Origin"] = origin
 
 
 def _foreign(origin: str) -> Forbidden:
@@ -94,8 +81,8 @@ def _foreign(origin: str) -> Forbidden:
     )
 
 
-def _listed(origin: str, settings: Settings) -> bool:
-    return any(listed.rstrip("/").lower() in ("*", origin.lower()) for listed in settings.cors_origins)
+def _origins(settings: Settings) -> set[str]:
+    return {listed.rstrip("/").lower() for listed in settings.cors_origins}
 
 
 def _address(url: str) -> tuple[str, int | None]:

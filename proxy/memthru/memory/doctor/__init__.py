@@ -6,9 +6,8 @@ import shutil
 from collections.abc import Iterator
 
 from memthru.errors import BadSetting, StoreError
-from memthru.memory import sharing
-from memthru.memory.doctor.check import Check
-from memthru.memory.doctor.models import check_models
+from memthru.memory import pooled_users
+from memthru.memory.doctor.models import Check, check_models
 from memthru.memory.parts import Memory, open_memory
 from memthru.notes import Space
 from memthru.policy import Policies
@@ -71,8 +70,8 @@ def _contents(memory: Memory) -> Iterator[Check]:
     with memory.db.read() as conn:
         busiest = sorted(spaces.listed(conn), key=lambda state: -(state.active_at or 0))[:_SPACES_EXAMINED]
     for state in busiest:
-        if sign := sharing.sign(memory.db, state.space, memory.policy_of(state.space)):
-            yield Check("spaces", "warn", sign, sharing.FIX)
+        if sign := pooled_users.sign(memory.db, state.space, memory.policy_of(state.space)):
+            yield Check("spaces", "warn", sign, pooled_users.FIX)
 
 
 def _embedder(memory: Memory) -> Check:

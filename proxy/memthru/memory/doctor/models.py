@@ -1,9 +1,10 @@
 """The doctor's checks of the upstreams, the extractor and the budget. They need no store."""
 
 import asyncio
+from dataclasses import dataclass
+from typing import Literal
 
 from memthru.errors import MemthruError, UpstreamError
-from memthru.memory.doctor.check import Check
 from memthru.policy import Policy
 from memthru.protocols.json import Json, field, objects, parse
 from memthru.save.answers import json_object
@@ -20,6 +21,14 @@ _SMALL_WINDOW = 4096
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")
 _TRIAL = "I moved to Porto last spring, and I work as a baker."
 _KEY_FIX = "set MEMTHRU_UPSTREAM_KEY, or the key of its route, to a key that it takes"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: Literal["store", "jobs", "spaces", "embedder", "upstream", "extractor", "budget"]
+    state: Literal["ok", "warn", "fail"]
+    found: str
+    fix: str | None = None
 
 
 async def check_models(settings: Settings, policy: Policy, model: str | None) -> list[Check]:

@@ -1,4 +1,4 @@
-"""The memory API. Each module lists its endpoints in `routes`."""
+"""The memory API. A route is a function under `@endpoint` in one of these modules."""
 
 from functools import cache
 from typing import Any
@@ -7,21 +7,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from memthru.web.api import files, forget, links, nightly, notes, reviews, status, traces
+from memthru.web.api import files, forget, links, notes, reviews, status, traces
 from memthru.web.api.endpoint import Endpoint
 from memthru.web.api.openapi import describe
 from memthru.web.bodies import json_response
 
-ENDPOINTS: list[Endpoint] = [
-    *notes.routes,
-    *traces.routes,
-    *forget.routes,
-    *reviews.routes,
-    *nightly.routes,
-    *status.routes,
-    *files.routes,
-    *links.routes,
-]
+_MODULES = (notes, traces, forget, reviews, status, files, links)
+ENDPOINTS = [found for module in _MODULES for found in vars(module).values() if isinstance(found, Endpoint)]
 
 
 @cache

@@ -62,7 +62,7 @@ class Endpoint:
     method: str
     path: str
     handler: Callable[..., Any]
-    answers: Mapping[int, type[BaseModel] | Sequence[str]]
+    answers: Mapping[int, type | Sequence[str]]
     """By status, the usual one first: a shape, or the media types of a file."""
     body: type[Input] | None
     query: type[Input] | None
@@ -88,7 +88,7 @@ class Endpoint:
 def endpoint(
     method: str,
     path: str,
-    answers: Mapping[int, type[BaseModel] | Sequence[str]],
+    answers: Mapping[int, type | Sequence[str]],
     *,
     body: type[Input] | None = None,
     query: type[Input] | None = None,

@@ -97,6 +97,3 @@ async def receive_upload(request: Request, upload: IO[bytes]) -> None:
         upload.write(waiting)
     except OSError as error:
         raise StoreError(f"the upload cannot be kept in the data folder: {error.strerror}") from None
-
-
-routes = [import_file, export]

@@ -79,6 +79,3 @@ def delete_note(call: Call) -> dict[str, Any]:
 def audit(call: Call, body: AuditBody) -> dict[str, Any]:
     """Search this space's rows and the data folder's bytes for a value. It is a POST to stay out of access logs."""
     return call.here.forgets.audit(body.value).public()
-
-
-routes = [forget, delete_note, audit]

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import Field
 
 from memthru.notes import iso
-from memthru.web.addresses import PANEL_LINK, address_of
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
+from memthru.web.origins import PANEL_LINK, address_of
 
 
 class NewLink(Input):
@@ -29,6 +29,3 @@ def make_link(call: Call, body: NewLink) -> dict[str, Any]:
     token, expires = call.memory.sessions.make_link(call.caller, call.space, one_persona, body.seconds)
     path = f"{PANEL_LINK}?token={token}"
     return {"url": address_of(call.request) + path, "path": path, "expires_at": iso(expires)}
-
-
-routes = [make_link]

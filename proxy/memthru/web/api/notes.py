@@ -124,6 +124,3 @@ def search_notes(call: Call, body: Search) -> dict[str, Any]:
     """Rank notes as a chat turn would, best first."""
     found, degraded, _ = call.here.search(body.query, body.tokens, body.time)
     return {"notes": [reason.public() for reason in found], "degraded": degraded}
-
-
-routes = [list_notes, add_note, get_note, edit_note, mark_note, search_notes]

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic import TypeAdapter
 
 from memthru import __version__
 from memthru.web.api.endpoint import Endpoint, Output
@@ -33,13 +32,13 @@ class Error(Output):
 
 
 def describe(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
-    shapes: list[type[BaseModel]] = [Error]
+    shapes: list[type] = [Error]
     paths: dict[str, dict[str, Any]] = {}
     for endpoint in endpoints:
         shapes += [shape for shape in (endpoint.body, *endpoint.answers.values()) if isinstance(shape, type)]
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = _operation(endpoint)
-    unique = dict.fromkeys(shapes)
-    _, schemas = models_json_schema([(shape, "validation") for shape in unique], ref_template=_SCHEMAS)
+    adapters: Any = [(shape, "validation", TypeAdapter(shape)) for shape in dict.fromkeys(shapes)]
+    _, schemas = TypeAdapter.json_schemas(adapters, ref_template=_SCHEMAS)
     return {
         "openapi": "3.1.0",
         "info": {
@@ -95,10 +94,10 @@ def _parameters(endpoint: Endpoint) -> list[dict[str, Any]]:
     return parameters
 
 
-def _answer(shape: type[BaseModel] | Sequence[str], description: str) -> dict[str, Any]:
+def _answer(shape: type | Sequence[str], description: str) -> dict[str, Any]:
     content = _json(shape) if isinstance(shape, type) else {media_type: {} for media_type in shape}
     return {"description": description, "content": content}
 
 
-def _json(shape: type[BaseModel]) -> dict[str, Any]:
+def _json(shape: type) -> dict[str, Any]:
     return {"application/json": {"schema": {"$ref": _SCHEMAS.format(model=shape.__name__)}}}

@@ -1,4 +1,4 @@
-"""The review list, and the three answers to an entry."""
+"""The review list, the three answers to an entry, and the nightly pass that makes suggestions for it."""
 
 from typing import Any, Literal
 
@@ -63,4 +63,20 @@ def undo(call: Call) -> dict[str, Any]:
     return call.here.reviews.undo(call.id).public()
 
 
-routes = [list_reviews, approve, reject, undo]
+class Suggested(Output):
+    id: str = Field(description="The id for /api/reviews.")
+    kind: str
+    title: str
+    proposal: str | None
+
+
+class Consolidated(Output):
+    merged: int = Field(description="Duplicates that were folded into another note.")
+    suggested: list[Suggested] = Field(description="What this pass added to the review list.")
+    unworded: str | None = Field(description="Why no model worded the suggestions that one could have.")
+
+
+@endpoint("POST", "/api/consolidate", {200: Consolidated})
+async def consolidate(call: Call) -> dict[str, Any]:
+    """Run the nightly pass for this space now."""
+    return (await call.here.nightly.run()).public()

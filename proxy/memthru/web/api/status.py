@@ -6,45 +6,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from memthru.memory.choices import Chosen
+from memthru.memory.health import Status
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
-
-
-class Jobs(Output):
-    pending: int
-    waiting: int = Field(description="Jobs that need the key of a client's next request. That is no failure.")
-    failed: int = Field(description="Jobs whose last try failed.")
-
-
-class Failure(Output):
-    kind: str
-    error: str
-    attempts: int
-    retrying: bool = Field(description="False once it waits for /api/retry or /api/flush.")
-
-
-class Tokens(Output):
-    saved: int = Field(description="Prompt tokens that trimming has kept from the model.")
-    spent: int = Field(description="Tokens of memthru's own model calls.")
-
-
-class Status(Output):
-    embedder: Literal["ready", "loading", "missing", "none"]
-    jobs: Jobs
-    failures: list[Failure]
-    tokens: Tokens
-    warnings: list[str]
 
 
 class Retried(Output):
     retried: int
-
-
-class Choices(Output):
-    policy: str
-    depth: str
-    initiative: str
-    own: dict[str, str] = Field(description="The choices that were set for this space.")
-    policies: list[str]
 
 
 class NewChoices(Input):
@@ -77,16 +45,13 @@ def retry(call: Call) -> dict[str, Any]:
     return {"retried": call.here.jobs.retry()}
 
 
-@endpoint("GET", "/api/policy", {200: Choices})
+@endpoint("GET", "/api/policy", {200: Chosen})
 def get_policy(call: Call) -> dict[str, Any]:
     """This space's policy and its two dials."""
-    return call.here.choices.get()._asdict()
+    return asdict(call.here.choices.get())
 
 
-@endpoint("PATCH", "/api/policy", {200: Choices}, body=NewChoices)
+@endpoint("PATCH", "/api/policy", {200: Chosen}, body=NewChoices)
 def set_policy(call: Call, body: NewChoices) -> dict[str, Any]:
     """Choose this space's policy, how deep recall goes, and how readily the model brings things up."""
-    return call.here.choices.set(**dict(body))._asdict()
-
-
-routes = [get_status, flush, retry, get_policy, set_policy]
+    return asdict(call.here.choices.set(**dict(body)))

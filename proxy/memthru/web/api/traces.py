@@ -40,6 +40,3 @@ def get_trace(call: Call) -> dict[str, Any]:
         space = call.memory.spaces.of_reply(call.caller.may_see, trace_id)
         return call.memory.space(space).replies.explain(trace_id).public()
     return call.here.replies.explain(trace_id).public()
-
-
-routes = [get_trace]

@@ -1,4 +1,6 @@
-"""The panel at /ui: pages rendered on the server, over the same functions as the API and the commands."""
+"""The panel at /ui: pages rendered on the server, over the same operations as the API and the commands."""
+
+from starlette.routing import Route
 
 from memthru.web.panel import (
     ask,
@@ -10,11 +12,11 @@ from memthru.web.panel import (
     fragments,
     replies,
     review,
-    signing,
+    sign_in,
     status,
     timeline,
 )
 
-_MODULES = (signing, timeline, entries, replies, ask, facts, fragments, review, forget, files, status, assets)
+_MODULES = (sign_in, timeline, entries, replies, ask, facts, fragments, review, forget, files, status, assets)
 
-routes = [route for module in _MODULES for route in module.routes]
+routes = [route for module in _MODULES for route in vars(module).values() if isinstance(route, Route)]

@@ -23,6 +23,3 @@ def recalled(visit: Visit) -> Response:
         missed=found.near_misses,
         pins=visit.here.notes.pins(),
     )
-
-
-routes = [ask, recalled]

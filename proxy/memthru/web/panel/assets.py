@@ -24,11 +24,11 @@ async def asset(request: Request) -> Response:
     return FileResponse(path, headers=HEADERS, media_type=_TYPES[path.suffix])
 
 
+static = Route("/ui/static/{name:path}", asset)
+
+
 @page("GET", "/ui/{rest:path}")
 def anything_else(visit: Visit) -> Response:
     if not visit.request.path_params["rest"]:
         return visit.go("/ui")
     raise NotFound("there is no such page")
-
-
-routes = [Route("/ui/static/{name:path}", asset), anything_else]

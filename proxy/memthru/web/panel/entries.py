@@ -84,6 +84,3 @@ def _changed(visit: Visit, note: Note, notice: str) -> Response:
     response = visit.show("parts/entry.html", notice, note=note)
     response.headers["HX-Trigger"] = "notes-changed"
     return response
-
-
-routes = [show, editor, edit, pin, confirm, mark, ask_to_delete, delete]

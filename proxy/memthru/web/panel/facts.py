@@ -41,6 +41,3 @@ def add(visit: Visit) -> Response:
     )
     visit.here.notes.add(draft)
     return visit.go("/ui/facts")
-
-
-routes = [facts, add]

@@ -13,7 +13,7 @@ from memthru.errors import BadRequest, MemthruError
 from memthru.web.api.files import download, receive_upload
 from memthru.web.panel.pages import page
 from memthru.web.panel.protection import HEADERS
-from memthru.web.panel.rendering import markup
+from memthru.web.panel.render import markup
 from memthru.web.panel.visit import Visit
 
 log = logging.getLogger(__name__)
@@ -92,6 +92,3 @@ async def _lines(work: "asyncio.Future[str]", progress: _Progress) -> AsyncItera
 def _can_extract(visit: Visit) -> bool:
     """It spends the operator's tokens, so someone who came by a link cannot ask for it."""
     return visit.here.files.can_extract and not visit.viewer.guest
-
-
-routes = [files, export, import_file]

@@ -43,6 +43,3 @@ def _forget(visit: Visit, dry_run: bool) -> Receipt:
     )
     assert isinstance(result, Receipt), "a confirmed forget is never held"
     return result
-
-
-routes = [start, preview, erase]

@@ -63,6 +63,3 @@ def fired(visit: Visit) -> Response:
     sentence = visit.text("sentence")
     found = visit.here.fragments.firing(sentence, _MOST_FIRED) if sentence else None
     return visit.show("parts/fired.html", fired=found)
-
-
-routes = [fragments, add, fired]

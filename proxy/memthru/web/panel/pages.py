@@ -18,7 +18,7 @@ from memthru.text.names import checked_name, shared_name
 from memthru.web.bodies import read_body
 from memthru.web.callers import CALLER, memory_of, names_of
 from memthru.web.panel.protection import check_token, refuse_other_sites
-from memthru.web.panel.rendering import html, markup
+from memthru.web.panel.render import html, markup
 from memthru.web.panel.visit import NAMES, Visit, is_partial, redirect
 
 SIGN_IN = "/ui/sign-in"

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from memthru.errors import BadRequest
 from memthru.memory.replies import Reply
 from memthru.web.panel.pages import page
-from memthru.web.panel.rendering import html
+from memthru.web.panel.render import html
 from memthru.web.panel.visit import Visit
 
 _LATEST = 20
@@ -77,6 +77,3 @@ def _explained(visit: Visit, trace_id: str) -> dict[str, Any]:
     why = visit.here.replies.explain(trace_id)
     answers, trimmed = visit.here.replies.answered_and_trimmed(why.trace)
     return {"why": why, "bar": bar(why.trace.tokens), "answers": answers, "trimmed": trimmed}
-
-
-routes = [replies, newer, reply]

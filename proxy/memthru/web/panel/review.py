@@ -45,6 +45,3 @@ def _shown(visit: Visit, notice: str) -> Response:
     # A held forget comes first: until it is decided, its notes are neither used nor gone.
     waiting.sort(key=lambda entry: not entry.is_forget)
     return visit.show("review.html", notice, waiting=waiting, decided=decided)
-
-
-routes = [review, run, decide]

@@ -32,6 +32,3 @@ def _shown(visit: Visit, notice: str) -> Response:
     chosen = visit.here.choices.get()
     policy = visit.here.policy
     return visit.show("status.html", notice if visit.partial else "", chosen=chosen, policy=policy)
-
-
-routes = [show, retry, choose]

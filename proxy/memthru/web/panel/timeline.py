@@ -10,7 +10,7 @@ from starlette.responses import Response
 from memthru.errors import BadRequest
 from memthru.memory import notes
 from memthru.notes import DEFAULT
-from memthru.web.addresses import address_of
+from memthru.web.origins import address_of
 from memthru.web.panel import words
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
@@ -89,6 +89,3 @@ def _midnight(visit: Visit, name: str, days_later: int) -> datetime | None:
     # A date field passes through the years 2, 20 and 202 while 2026 is being typed.
     day = min(max(day, date(_YEARS[0], 1, 1)), date(_YEARS[-1], 1, 1))
     return datetime.combine(day + timedelta(days_later), time(), visit.memory.settings.zone)
-
-
-routes = [timeline, pins, add]

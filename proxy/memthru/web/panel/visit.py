@@ -15,7 +15,7 @@ from memthru.memory import Handle, Memory
 from memthru.memory.health import Status
 from memthru.memory.sessions import Viewer
 from memthru.notes import Space, now, storable
-from memthru.web.panel.rendering import html, markup
+from memthru.web.panel.render import html, markup
 
 NAMES = ("tenant", "user", "persona")
 _SWITCHER = 12

@@ -6,6 +6,7 @@ from datetime import date
 from itertools import accumulate
 
 from memthru.memory.replies import Reason
+from memthru.notes import clipped as clipped
 
 KINDS = {
     "message": "Message",
@@ -154,10 +155,6 @@ def long_day(value: date, today: date) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
 def sentence(message: str) -> str:

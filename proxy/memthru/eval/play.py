@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from memthru.errors import BadSetting
 from memthru.eval.scenario import Question, Scenario
-from memthru.eval.scoring import Asked, Score
+from memthru.eval.scores import Asked, Score
 from memthru.eval.stage import Stage
 from memthru.eval.throwaway import Throwaway, checked, throwaway
 from memthru.policy import Policies, Policy

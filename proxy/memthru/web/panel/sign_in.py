@@ -8,11 +8,11 @@ from starlette.routing import Route
 
 from memthru.errors import BadRequest, MemthruError, Unauthorized
 from memthru.memory import sessions
-from memthru.web.addresses import PANEL_LINK, is_https
 from memthru.web.callers import CALLER, memory_of
+from memthru.web.origins import PANEL_LINK, is_https
 from memthru.web.panel.pages import SIGN_IN, failure, form_of, page
 from memthru.web.panel.protection import refuse_other_sites
-from memthru.web.panel.rendering import html, markup
+from memthru.web.panel.render import html, markup
 from memthru.web.panel.visit import Visit, redirect
 
 _MOST_SPACES = 100
@@ -82,4 +82,5 @@ def spaces(visit: Visit) -> Response:
     return visit.show("spaces.html", spaces=found[:_MOST_SPACES], more=len(found) > _MOST_SPACES)
 
 
-routes = [Route(SIGN_IN, sign_in, methods=["GET", "POST"]), Route(PANEL_LINK, enter), sign_out, spaces]
+form = Route(SIGN_IN, sign_in, methods=["GET", "POST"])
+link = Route(PANEL_LINK, enter)
