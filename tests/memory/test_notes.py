@@ -56,5 +56,5 @@ def test_a_status_counts_one_space_one_tenant_or_all(memory):
         memory.health.status(),
     )
     for count, each in enumerate(found, 1):
-        assert each.jobs == {"pending": count, "waiting": count, "failed": 0}
-        assert each.tokens == {"saved": 0, "spent": 10 * count}
+        assert vars(each.jobs) == {"pending": count, "waiting": count, "failed": 0}
+        assert vars(each.tokens) == {"saved": 0, "spent": 10 * count}

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Literal
 
 from memthru.errors import StoreError
 from memthru.memory import pooled_users
@@ -40,7 +41,7 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Status:
-    embedder: str
+    embedder: Literal["ready", "loading", "missing", "none"]
     jobs: JobCounts
     failures: list[health.Failure]
     tokens: Tokens
