@@ -14,6 +14,7 @@ Intent = Literal[
     "instruction",
     "revoke",
     "statement",
+    "identity",
     "preference",
     "state",
     "change",
@@ -28,6 +29,7 @@ Intent = Literal[
     "resume",
     "earlier_work",
     "relayed",
+    "unreal",
 ]
 INTENTS: tuple[Intent, ...] = get_args(Intent)
 
