@@ -13,7 +13,7 @@ from memthru.forget.finder import Values, cut
 from memthru.forget.requests import parse_request
 from memthru.memory import open_memory
 from memthru.notes import Note, Space, now
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.settings import Settings
 
 BATCHES = sorted(Path(__file__).parent.glob("*.tsv"))
@@ -59,7 +59,11 @@ class Result:
 
 def remember_story(memory):
     with memory.db.write(SPACE) as change:
-        keep(change, [Note(kind="message", text=text, time=now(), source="said") for text in STORY])
+        admit(
+            change,
+            [Note(kind="message", text=text, time=now(), source="said") for text in STORY],
+            Screen(None, keeps_secrets=True),
+        )
     memory.recall.load_embedder()
     while memory.recall.embed_pending(SPACE):
         pass

@@ -47,7 +47,7 @@ class Trial:
         wide, examples = policy.with_recall(quiet=False), []
         for question in self.history.questions:
             got = self._recall(question, wide, _CANDIDATE_TOKENS)
-            speakers = set(self._memory.recall.indexes.peek(self._state.space.id).speakers) - {0}
+            speakers = set(self._memory.recall.indexes.peek(self._state.space).speakers) - {0}
             request = prompts.read(question.words, (), question.time, UTC, speakers).request
             weights = vars(policy.recall.weights) | (vars(policy.recall.request_weights) if request else {})
             values = np.zeros((len(got.picks), len(_ASKING) + len(_REQUESTING)))

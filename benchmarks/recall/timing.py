@@ -62,16 +62,18 @@ def main() -> None:
         with open_memory(settings) as memory:
             texts = fill(memory, space, options.notes)
             began = perf_counter()
-            memory.recall.indexes.drop(space.id)
+            memory.recall.indexes.drop(space)
             memory.space(space).search.ranked(corpus.question(rng))
             print(f"first search, with the index to load: {perf_counter() - began:.2f} s")
-            print(f"the index holds {memory.recall.indexes.nbytes / 1e6:.1f} MB")
+            print(
+                f"the index holds {sum(index.nbytes for index in memory.recall.indexes.held()) / 1e6:.1f} MB"
+            )
             seconds = []
             for question in questions:
                 began = perf_counter()
                 memory.space(space).search.ranked(question)
                 seconds.append(perf_counter() - began)
-            index = memory.recall.indexes.peek(space.id)
+            index = memory.recall.indexes.peek(space)
             vectors = index.vectors.units(np.arange(1, index.size))
     ours = _report("memthru", seconds)
     if options.mem0:

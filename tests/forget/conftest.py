@@ -7,7 +7,7 @@ import pytest
 from memthru.memory import Memory, open_memory
 from memthru.memory import notes as written
 from memthru.notes import Note, Space, now
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.save.facts import fact_text, put_fact
 from memthru.store import notes, spaces
 from tests.support.server import settings_for
@@ -24,9 +24,11 @@ class Life:
         link = self.memory.fingerprints.mark("link", text)
         fields = {"kind": "message", "conversation": "chat", "link": link} | fields
         with self.memory.db.write(self.space) as change:
-            return keep(change, [Note(text=text, source=source, time=now() - timedelta(days_ago), **fields)])[
-                0
-            ]
+            return admit(
+                change,
+                [Note(text=text, source=source, time=now() - timedelta(days_ago), **fields)],
+                Screen(None, keeps_secrets=True),
+            )[0]
 
     def reply(self, text):
         return self.say(text, "replied")
@@ -45,7 +47,7 @@ class Life:
             **fields,
         )
         with self.memory.db.write(self.space) as change:
-            put_fact(change, fact)
+            put_fact(change, fact, Screen(None, keeps_secrets=True))
         return fact
 
     def write(self, text=None, **fields):

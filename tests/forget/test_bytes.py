@@ -14,6 +14,7 @@ import pytest
 
 from memthru.forget.bytesearch import count_in_files
 from memthru.memory import open_memory
+from memthru.memory.background import sweep_caches
 from memthru.notes import Space
 from memthru.store import erasures
 from memthru.store.spaces import SpaceState
@@ -217,7 +218,7 @@ def test_a_server_learns_of_another_processs_forget_before_the_database_goes_dow
     with open_memory(settings) as server, open_memory(settings) as command:
         server.guards.of(SpaceState(space))
         command.space(space).forgets.forget(value="739154")
-        server.forgetter.chores()
+        sweep_caches(server)
         assert [memory.guards.cached(space).scrub("739154") for memory in (server, command)] == [
             "[forgotten]"
         ] * 2

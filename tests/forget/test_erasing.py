@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from memthru.errors import BadRequest, NotFound
-from memthru.forget.holding import blocked
 from memthru.memory import open_memory
+from memthru.save.admit import Screen, screened
 from memthru.store import reviews
 from memthru.store.reviews import Review
 from tests.support.disk import on_disk
@@ -77,7 +77,10 @@ def test_deleting_a_fact_takes_its_history_and_repeats_but_no_other_olive(life):
             replace(fact, key="pet"),
             replace(fact, value="Max"),
         ]
-        assert [blocked(change, life.memory.guards, one, [said]) for one in again] == [True, True, False]
+        passed = [
+            screened(change.conn, life.space, replace(one, id="n_new"), Screen(life.guard)) for one in again
+        ]
+    assert [one is None for one in passed] == [True, True, False]
 
 
 def test_deleting_a_message_takes_what_was_made_from_it_and_marks_it(life):

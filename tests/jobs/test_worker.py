@@ -174,7 +174,7 @@ def test_jobs_wait_for_a_gap_between_requests_but_not_for_ever(memory, monkeypat
             with worker.live:
                 await asyncio.sleep(0.1)
                 queue(memory, ADA, key="second")
-                worker.wake()
+                memory.db.written.set()
                 await asyncio.sleep(0.3)
                 assert done == ["first"]
             monkeypatch.setattr(worker_module, "_LATE", 0.2)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memthru.notes import Note, Space
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.store import jobs, spaces
 
 WORDS = ["Tea", "tea", "ÉCLAIR", "éclair", "100%", "a_b", "猫", "Straße", "STRASSE", "boat"]
@@ -31,7 +31,7 @@ def test_pages_hold_every_match_once_and_in_order(memory):
             for words, tick in written
         ]
         with memory.db.write(space) as change:
-            keep(change, made)
+            admit(change, made, Screen(None, keeps_secrets=True))
         seen, cursor = [], None
         while True:
             page = memory.space(space).notes.page(q=" ".join(asked), limit=limit, cursor=cursor)

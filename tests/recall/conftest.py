@@ -10,7 +10,7 @@ from memthru.notes import Note, Space
 from memthru.policy.recall import Weights
 from memthru.recall.block import render
 from memthru.recall.recaller import Query
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.store import notes, spaces
 from tests.support.server import settings_for
 
@@ -33,7 +33,7 @@ class Mind:
 
     def keep(self, new, embed=True):
         with self.memory.db.write(self.space) as change:
-            keep(change, new)
+            admit(change, new, Screen(None, keeps_secrets=True))
         if embed:
             self.embed()
 
@@ -67,7 +67,7 @@ class Mind:
     @property
     def index(self):
         self.memory.recall.refresh(self.space)
-        return self.memory.recall.indexes.peek(self.space.id)
+        return self.memory.recall.indexes.peek(self.space)
 
     def recall(self, words, budget=500, policy=None, dials=None, weights=None, earlier=(), zone=UTC, **query):
         chosen = self.memory.policies.named(policy).with_recall(**dials or {})

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.memory import open_memory
+from memthru.memory.background import sweep_caches
 from memthru.notes import Note
 from memthru.recall.index import Index
 from memthru.recall.postings import Postings
@@ -51,7 +52,7 @@ def test_a_removed_note_leaves_no_vector_and_no_term(mind):
     index = mind.index
     [row] = index.rows_of(note.id)
     mind.remove(note)
-    mind.memory.recall.sweep()
+    sweep_caches(mind.memory)
     assert not index.vectors.units(np.array([row])).any()
     assert index.postings.find(terms.terms(["quokkazoo", "bees"])).spread.tolist() == [0, 1]
 
@@ -77,8 +78,8 @@ def test_spaces_past_the_cap_push_out_the_least_recent_and_load_again(tmp_path, 
         for number, mind in enumerate(minds):
             mind.add(f"My locker is number {number}")
             assert mind.texts("my locker") == [f"My locker is number {number}"]
-        assert memory.recall.indexes.nbytes <= 2**20
-        assert not memory.recall.indexes.holds(minds[0].space.id)
+        assert sum(index.nbytes for index in memory.recall.indexes.held()) <= 2**20
+        assert not memory.recall.indexes.peek(minds[0].space)
         assert minds[0].texts("my locker") == ["My locker is number 0"]
 
 
@@ -138,6 +139,6 @@ def test_an_index_kept_in_place_ranks_as_one_loaded_afresh(mind):
     mind.remove(rest[2])
     mind.keep([replace(rest[2], text="The boat is dry")])
     kept = mind.recall("what is my boat called?").picks
-    mind.memory.recall.indexes.drop(mind.space.id)
+    mind.memory.recall.indexes.drop(mind.space)
     assert len(kept) > 2
     assert mind.recall("what is my boat called?").picks == kept

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.notes import Note, Space
+from memthru.save.admit import Screen
 from memthru.save.facts import edit_fact, fact_text, put_fact
 from memthru.store import facts, notes
 from memthru.store.timeline import arrange
@@ -28,7 +29,7 @@ def saying(value, on, source="said", status=None, key="team", **more):
 def put(memory):
     def put(*sayings):
         with memory.db.write(SPACE) as change:
-            return [put_fact(change, one) for one in sayings][-1]
+            return [put_fact(change, one, Screen(None, keeps_secrets=True)) for one in sayings][-1]
 
     return put
 

@@ -1,1 +1,1 @@
-"""Ask time, without I/O: messages, notes and a policy in; messages out."""
+"""Choosing what a request sends upstream: read, match, scrub, trim, recall, render, explain. It never writes."""

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 from memthru.errors import BadRequest, Conflict, NotFound
 from memthru.fingerprints import Fingerprints
-from memthru.notes import FORGOTTEN, storable
+from memthru.notes import FORGOTTEN, Space, storable
 from memthru.protocols.answers import OWN_RESPONSE
+from memthru.protocols.dialects import RESPONSES, Dialect
 from memthru.protocols.json import Json, field, objects
 from memthru.protocols.replies import Reply
-from memthru.store import chains, notes
+from memthru.store import chains, notes, spaces
 from memthru.store.chains import Link
-from memthru.store.database import Change, Connection
+from memthru.store.database import Change, Connection, Database
 from memthru.store.spaces import SpaceState
 from memthru.upstream import Destination
 
@@ -35,9 +36,13 @@ class Chain:
     """As they were given to `remember` for the response that this request goes on from."""
 
 
-def names_history(body: Json) -> bool:
-    """Whether the request leans on anything that the provider holds."""
-    return bool(body.get("previous_response_id") or body.get("conversation") or _references(body))
+def chain_of(db: Database, protocol: Dialect, space: Space | None, body: Json, to: Destination) -> Chain:
+    """The database is read only if the request leans on anything that the provider holds."""
+    leans = body.get("previous_response_id") or body.get("conversation") or _references(body)
+    if protocol is not RESPONSES or not leans:
+        return Chain(body)
+    with db.read() as conn:
+        return follow(conn, spaces.state(conn, space) if space else None, body, to)
 
 
 def follow(conn: Connection, state: SpaceState | None, body: Json, to: Destination) -> Chain:

@@ -2,17 +2,22 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
 
+from memthru.ask.request import ChatRequest
+from memthru.errors import StoreError
 from memthru.notes import Note
 from memthru.recall.block import excerpt
+from memthru.store import notes
+from memthru.store.database import Database
 from memthru.store.traces import Trace
 
 _INJECTED_BYTES = 800
 _DEBUG_BYTES = 1800
 _DEBUG_TEXT_BYTES = 160
-DEBUG_NOTES = 16
+_DEBUG_NOTES = 16
 """More than can fit in the debug header."""
 
 
@@ -21,17 +26,34 @@ def injected(trace: Trace) -> list[str]:
     return [entry["id"] for entry in trace.notes] + [id_ for ids in trace.unranked.values() for id_ in ids]
 
 
-def memory_headers(trace: Trace) -> dict[str, str]:
+def status_of(request: ChatRequest, degraded: str | None, unsaved: bool) -> str:
+    """`unsaved` is whether an earlier turn of the space could not be saved."""
+    if request.space is None:
+        return "off; reason=no-user"
+    if unsaved and degraded != "database":
+        degraded = "save-failed"
+    if degraded:
+        return f"degraded; reason={degraded}"
+    return f"off; reason={'task' if request.task else 'mode'}" if request.mode == "off" else "ok"
+
+
+def memory_headers(db: Database, request: ChatRequest, trace: Trace) -> dict[str, str]:
     counts = ", ".join(f"{name}={trace.tokens[name]}" for name in ("client", "sent", "notes", "trimmed"))
-    return {
+    headers = {
         "X-Memory-Injected": _listed(injected(trace)),
         "X-Memory-Trace": trace.id,
         "X-Memory-Status": trace.status,
         "X-Memory-Tokens": counts,
     }
+    if request.options.debug:
+        best: dict[str, Note] = {}
+        with suppress(StoreError), db.read() as conn:
+            best = notes.get(conn, trace.space.for_user(), injected(trace)[:_DEBUG_NOTES])
+        headers["X-Memory-Debug"] = _debug_header(trace, best, request.zone)
+    return headers
 
 
-def debug_header(trace: Trace, notes: Mapping[str, Note], zone: tzinfo) -> str:
+def _debug_header(trace: Trace, notes: Mapping[str, Note], zone: tzinfo) -> str:
     unranked = [{"id": id_, "why": {place: 1}} for place, ids in trace.unranked.items() for id_ in ids]
     entries: list[str] = []
     size = 2

@@ -1,11 +1,16 @@
-"""Finding where a request belongs among the stored turns, from the words alone."""
+"""Finding where a request belongs among the stored turns, from its words alone."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from memthru.ask.transcript import Transcript, Turn
-from memthru.ask.tree import Conversations, Tree
+from memthru.ask.record import Record
+from memthru.ask.request import ChatRequest
+from memthru.ask.transcript import Turn
+from memthru.ask.tree import Tree, tree_of
+from memthru.cache import SpaceCache
+from memthru.forget.guard import Guard
 from memthru.store import turns
 from memthru.store.database import Connection
 from memthru.store.spaces import SpaceState
@@ -14,52 +19,46 @@ from memthru.store.turns import StoredTurn
 RETRY_SECONDS = 120
 
 
-class Clues(NamedTuple):
-    """What a request offers besides its history."""
+@dataclass(frozen=True)
+class Match:
+    """How a request's history lines up with the stored turns, and what its space has forgotten."""
 
-    conversation: str
-    """The app's own id for the conversation, hashed; else the id to use if this starts one."""
-    named: bool
-    request: str
-    """The fingerprint of its messages and memory options, which a retry shares."""
-    arrived: float
-    after: str | None = None
-    """The stored turn that a chained request follows. Its provider holds the history."""
-
-
-@dataclass(slots=True)
-class Place:
-    version: int
-    """The space's version when this was true."""
+    state: SpaceState
+    guard: Guard
     tree: Tree
-    seen: list[StoredTurn] = field(default_factory=list)
-    """The stored turn for each of the first turns of the history. Those after them are unseen."""
-    kin: list[StoredTurn | None] = field(default_factory=list)
-    """For each unseen turn, a stored one with the same words, whose notes it can share."""
-    twins: list[StoredTurn] = field(default_factory=list)
+    seen: Sequence[StoredTurn] = ()
+    """The stored turn for each of the first turns of the history."""
+    unseen: Sequence[StoredTurn | None] = ()
+    """For each turn after those, a stored one with the same words, if any, whose notes it can share."""
+    tries: Sequence[StoredTurn] = ()
     """Earlier tries at the current turn, oldest first: retries, regenerates, rounds of a tool loop."""
     stale: bool = False
-    """Memory has moved on since the twins, so the turn recalls afresh."""
+    """Memory has moved on since those tries, so the turn recalls afresh."""
     certain: bool = False
     """The history is whole and fits one conversation, so an edit or a swipe may withdraw notes."""
     missing: int = 0
     """How many stored turns the app has left out."""
     chained: StoredTurn | None = None
+    """The turn that the request follows, where its provider holds the history."""
+    trouble: str | None = None
+    """Why memory could not be read. Nothing is matched then, and `guard` is the last that this process knew."""
+    said_at: float = field(default_factory=time.time)
+    """A forget after this moment covers the request's words, which it could not see."""
 
     @property
     def last(self) -> StoredTurn | None:
         """The stored turn that the first unseen turn follows."""
         return self.seen[-1] if self.seen else self.chained
 
-    @property
+    @cached_property
     def depths(self) -> list[int]:
-        """Of each turn of the history, and last of the current one."""
+        """How deep in its conversation each turn of the history is, and last the current one."""
         start = self.last.depth + 1 if self.last else 0
-        return [turn.depth for turn in self.seen] + list(range(start, start + len(self.kin) + 1))
+        return [turn.depth for turn in self.seen] + list(range(start, start + len(self.unseen) + 1))
 
-    @property
+    @cached_property
     def stored(self) -> list[StoredTurn | None]:
-        return [*self.seen, *self.kin]
+        return [*self.seen, *self.unseen]
 
     @property
     def before(self) -> str | None:
@@ -67,68 +66,107 @@ class Place:
         parent = self.tree.turns.get(self.seen[0].parent or "") if self.seen else self.chained
         return (parent.reply or parent.said) if parent else None
 
+    def notes_of(self, start: int, end: int | None = None) -> list[str]:
+        """The ids of the notes that hold these turns of the history."""
+        return [id_ for stored in self.stored[start:end] if stored for id_ in stored.notes]
 
-class Matcher:
-    def __init__(
-        self, conn: Connection, state: SpaceState, conversations: Conversations, clues: Clues
-    ) -> None:
-        self._conn, self._state, self._conversations, self._clues = conn, state, conversations, clues
-        self._space = state.space
+    def earlier_try(self, request: ChatRequest) -> Record | None:
+        """The record of this turn's last try, if a retry, a regenerate or a tool loop is to reuse it."""
+        last = max((one for one in self.tries if one.record), key=lambda one: one.created_at, default=None)
+        record = Record.from_json(last.record) if last and not self.stale else None
+        if record is None or record.options != request.recalled_under:
+            return None
+        # Only a tool loop, whose reasoning is bound to its prompt, keeps what a hampered recall found.
+        return None if record.hampered and not request.transcript.current.in_tool_loop else record
 
-    def find(self, transcript: Transcript) -> Place:
-        history, current = transcript.history, transcript.current
-        named = self._tree(self._clues.conversation) if self._clues.named else None
-        place = Place(self._state.version, named or Tree(self._clues.conversation), certain=named is not None)
-        if not self._state.version:
-            place.kin = [None] * len(history)
-            return place
-        if self._clues.after:
-            place.chained, place.certain = place.tree.turns.get(self._clues.after), False
+
+def unmatched(request: ChatRequest, state: SpaceState, guard: Guard, trouble: str | None = None) -> Match:
+    history = () if request.task else request.transcript.history
+    return Match(state, guard, Tree(request.conversation), unseen=[None] * len(history), trouble=trouble)
+
+
+def match_turns(
+    conn: Connection, cache: SpaceCache, state: SpaceState, guard: Guard, request: ChatRequest
+) -> Match:
+    if request.task or not state.version:
+        match = replace(unmatched(request, state, guard), certain=bool(request.named))
+    else:
+        match = _Matcher(conn, cache, state, request).find(guard)
+    return replace(match, said_at=state.now())
+
+
+class _Matcher:
+    def __init__(self, conn: Connection, cache: SpaceCache, state: SpaceState, request: ChatRequest) -> None:
+        self._conn, self._cache, self._state, self._space = conn, cache, state, state.space
+        self._request = request
+        self._history, self._current = request.transcript.history, request.transcript.current
+        self._named = self._tree(request.named) if request.named else None
+
+    def find(self, guard: Guard) -> Match:
+        history, named = self._history, self._named
+        match = Match(
+            self._state, guard, named or Tree(self._request.conversation), certain=named is not None
+        )
+        if after := self._request.chain.turn:
+            match = replace(match, chained=match.tree.turns.get(after), certain=False)
         elif named is None and not any(turn.said for turn in history):
             # A greeting is the same in every chat with a character, so it anchors nothing.
-            self._begin(place, history, current)
-        elif history and self._anchor(place, history, len(history) - 1, named) is not None:
-            self._anchor_earlier(place, history, named)
-        if len(place.seen) < len(history):
-            if len(place.seen) == len(history) - 1 or (len(history) == 2 and not history[0].said):
-                self._after_edited_reply(place, history, current)
-            place.kin = self._kin(place, history[len(place.seen) :])
-        elif not place.twins:
-            siblings = place.tree.after(place.last.id if place.last else None)
-            place.twins = [turn for turn in siblings if turn.said == current.said]
-            place.stale = bool(place.twins) and siblings[-1].said != current.said
-        return place
+            match = self._opening(match)
+        elif history:
+            match = self._anchored(match)
+        if len(match.seen) < len(history):
+            if len(match.seen) == len(history) - 1 or (len(history) == 2 and not history[0].said):
+                match = self._after_edited_reply(match)
+            return replace(match, unseen=self._alike(match, history[len(match.seen) :]))
+        if match.tries:
+            return match
+        siblings = match.tree.after(match.last.id if match.last else None)
+        tries = [turn for turn in siblings if turn.said == self._current.said]
+        return replace(match, tries=tries, stale=bool(tries) and siblings[-1].said != self._current.said)
 
     def _tree(self, conversation: str) -> Tree:
-        return self._conversations.tree(self._conn, self._state, conversation)
+        return tree_of(self._conn, self._cache, self._state.version, conversation)
 
-    def _begin(self, place: Place, history: Sequence[Turn], current: Turn) -> None:
+    def _opening(self, match: Match) -> Match:
         """Without an anchor a request starts a conversation, unless it is a retry or goes on with a reply."""
-        begun = (
-            turns.with_exchange(self._conn, self._space, current.said, current.reply) if current.reply else []
+        conn, space, current = self._conn, self._space, self._current
+        begun = turns.with_exchange(conn, space, current.said, current.reply) if current.reply else []
+        since = self._request.arrived - RETRY_SECONDS
+        found = [turn for turn in begun if turn.request] or turns.with_request(
+            conn, space, current.said, self._request.opening, since
         )
-        since = self._clues.arrived - RETRY_SECONDS
-        tries = [turn for turn in begun if turn.request] or turns.with_request(
-            self._conn, self._space, current.said, self._clues.request, since
-        )
-        tree = self._tree(tries[0].conversation) if tries else None
-        if tree is None or (last := tree.turns.get(tries[0].id)) is None:
-            return
-        place.twins = [turn for turn in tree.after(last.parent) if turn.said == current.said]
+        tree = self._tree(found[0].conversation) if found else None
+        if tree is None or (last := tree.turns.get(found[0].id)) is None:
+            return match
+        tries = [turn for turn in tree.after(last.parent) if turn.said == current.said]
         greeting = list(tree.lineage(last))[1:]
-        if len(greeting) != len(history) or any(tree.after(twin.id) for twin in place.twins):
-            place.stale = (
-                True  # that conversation went on, so this is another, which opens with the same words
-            )
-            return
-        place.tree, place.seen = tree, greeting
-        own = [id_ for twin in place.twins for id_ in twin.notes]
+        if len(greeting) != len(self._history) or any(tree.after(one.id) for one in tries):
+            # That conversation went on, so this is another, which opens with the same words.
+            return replace(match, tries=tries, stale=True)
+        own = [id_ for one in tries for id_ in one.notes]
         going_on = current.in_tool_loop or last.reply == current.reply != ""
-        place.stale = not going_on and turns.news_since(self._conn, self._space, last.version, own)
+        stale = not going_on and turns.news_since(conn, space, last.version, own)
+        return replace(match, tree=tree, seen=greeting, tries=tries, stale=stale)
 
-    def _anchor(self, place: Place, history: Sequence[Turn], at: int, named: Tree | None) -> int | None:
-        """Match the history up to `at`. Returns None if it matched, else the turn at which it failed."""
-        turn = history[at]
+    def _anchored(self, match: Match) -> Match:
+        """Match the whole history; or, if the app changed something or memthru missed some, all that leads up to it."""
+        history = self._history
+        if isinstance(found := self._up_to(match, len(history) - 1), Match):
+            return found
+        like = turns.like(self._conn, self._space, ((turn.said, turn.reply) for turn in history if turn.said))
+        known = {(stored.said, stored.reply) for stored in like}
+        at = len(history) - 2
+        while at >= 0:
+            if (history[at].said, history[at].reply) in known or (self._named and not history[at].said):
+                if isinstance(found := self._up_to(match, at), Match):
+                    return found
+                at = found
+            at -= 1
+        return match
+
+    def _up_to(self, match: Match, at: int) -> Match | int:
+        """The match of the history up to turn `at`, or else the turn at which it fails."""
+        turn, named = self._history[at], self._named
         if named is not None:
             candidates = [stored for stored in reversed(named.turns.values()) if _same(stored, turn)][:20]
         else:
@@ -139,64 +177,49 @@ class Matcher:
         failed = at
         for candidate in candidates:
             tree = named or self._tree(candidate.conversation)
-            seen = _walk(tree, candidate.id, history[: at + 1])
+            seen = _walk(tree, candidate.id, self._history[: at + 1])
             if len(seen) == at + 1:
                 fits.append((seen[-1].depth - at, tree, seen))
             failed = min(failed, at - len(seen))
         if not fits:
             return failed
-        place.missing, place.tree, place.seen = min(fits, key=lambda fit: fit[0])
-        rivals = {tree.conversation for missing, tree, _ in fits if missing == place.missing}
-        place.certain = len(rivals) == 1 and not place.missing
-        return None
+        missing, tree, seen = min(fits, key=lambda fit: fit[0])
+        rivals = {other.conversation for left_out, other, _ in fits if left_out == missing}
+        return replace(match, tree=tree, seen=seen, missing=missing, certain=len(rivals) == 1 and not missing)
 
-    def _anchor_earlier(self, place: Place, history: Sequence[Turn], named: Tree | None) -> None:
-        """The app changed something, or there is history that memthru missed: match as much as leads up to it."""
-        like = turns.like(self._conn, self._space, ((turn.said, turn.reply) for turn in history if turn.said))
-        known = {(stored.said, stored.reply) for stored in like}
-        at = len(history) - 2
-        while at >= 0:
-            if (history[at].said, history[at].reply) in known or (named and not history[at].said):
-                failed = self._anchor(place, history, at, named)
-                if failed is None:
-                    return
-                at = failed
-            at -= 1
-
-    def _after_edited_reply(self, place: Place, history: Sequence[Turn], current: Turn) -> None:
+    def _after_edited_reply(self, match: Match) -> Match:
         """Two known user messages in a row: the reply between them was edited, and this is a regenerate."""
-        said, loose = history[-1].said, not place.seen and not self._clues.named
+        said, loose = self._history[-1].said, not match.seen and self._named is None
         if loose:
-            asked = [
-                turn
-                for turn in turns.with_said(self._conn, self._space, said)
-                if turn.depth == len(history) - 1
-            ]
+            anywhere = turns.with_said(self._conn, self._space, said)
+            asked = [turn for turn in anywhere if turn.depth == len(self._history) - 1]
         else:
             asked = [
-                turn for turn in place.tree.after(place.last.id if place.last else None) if turn.said == said
+                turn for turn in match.tree.after(match.last.id if match.last else None) if turn.said == said
             ]
         for earlier in asked if said else ():
             tree = self._tree(earlier.conversation)
-            if twins := [turn for turn in tree.after(earlier.id) if turn.said == current.said]:
-                place.twins, place.stale = twins, True
+            if tries := [turn for turn in tree.after(earlier.id) if turn.said == self._current.said]:
                 if loose:
-                    place.tree, place.certain = tree, len({turn.conversation for turn in asked}) == 1
-                    place.seen = list(tree.lineage(tree.turns[earlier.id]))[:0:-1]
-                return
+                    seen = list(tree.lineage(tree.turns[earlier.id]))[:0:-1]
+                    match = replace(
+                        match, tree=tree, seen=seen, certain=len({t.conversation for t in asked}) == 1
+                    )
+                return replace(match, tries=tries, stale=True)
+        return match
 
-    def _kin(self, place: Place, unseen: Sequence[Turn]) -> list[StoredTurn | None]:
+    def _alike(self, match: Match, unseen: Sequence[Turn]) -> list[StoredTurn | None]:
         like = turns.like(self._conn, self._space, ((turn.said, turn.reply) for turn in unseen if turn.said))
         exact = {(stored.said, stored.reply): stored for stored in like}
         unstored = {stored.said: stored for stored in like if stored.never_store}
-        kin = [exact.get((turn.said, turn.reply)) or unstored.get(turn.said) for turn in unseen]
+        alike = [exact.get((turn.said, turn.reply)) or unstored.get(turn.said) for turn in unseen]
         first = unseen[0]
         if first.said:
-            siblings = place.tree.after(place.last.id if place.last else None)
-            kin[0] = next((turn for turn in reversed(siblings) if turn.said == first.said), kin[0])
+            siblings = match.tree.after(match.last.id if match.last else None)
+            alike[0] = next((turn for turn in reversed(siblings) if turn.said == first.said), alike[0])
         elif first.reply:
-            kin[0] = next(iter(turns.with_reply(self._conn, self._space, first.reply)), None)
-        return kin
+            alike[0] = next(iter(turns.with_reply(self._conn, self._space, first.reply)), None)
+        return alike
 
 
 def _same(stored: StoredTurn, turn: Turn) -> bool:

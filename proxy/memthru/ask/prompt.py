@@ -1,105 +1,117 @@
-"""Putting the prompt together. No message is added, but for a system message where there is none."""
+"""From a matched request to what is sent upstream: scrub, trim, recall, render, explain."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
 
-from memthru import tokens
-from memthru.notes import Note
-from memthru.protocols.messages import append, count_tokens, prepend, strip_thinking
-from memthru.recall.block import Block, Span, render
-
-Item = dict[str, Any]
-
-# The blank line between an addition and the app's own text, and a token that the join may change.
-JOIN = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Addition:
-    """Text that memthru puts into a message."""
-
-    text: str = ""
-    tokens: int = 0
-    digest: bytes = b""
-    shown: Mapping[str, tuple[Span, ...]] = field(default_factory=dict)
-    """The notes in it, best first, each with the passages shown."""
-
-    @classmethod
-    def of(cls, text: str, shown: Mapping[str, tuple[Span, ...]]) -> "Addition":
-        if not text:
-            return NOTHING
-        return cls(
-            text,
-            tokens.count_once(text) + JOIN,
-            hashlib.blake2b(text.encode(), digest_size=16).digest(),
-            shown,
-        )
+from memthru.ask import explain
+from memthru.ask.assemble import assemble
+from memthru.ask.match import Match
+from memthru.ask.recall import addition_of, block_of, recall_for
+from memthru.ask.record import Record
+from memthru.ask.render import NOTHING, Renderer, turn_addition
+from memthru.ask.request import ChatRequest
+from memthru.ask.scrub import Scrubbed, scrub_messages
+from memthru.ask.trim import Cut
+from memthru.ask.window import Window, can_cut, cut_window, limit_of, open_window, reserve_for
+from memthru.notes import new_id
+from memthru.protocols.json import Json
+from memthru.recall.recaller import Recaller
+from memthru.store.database import Database
+from memthru.store.traces import Trace
 
 
-NOTHING = Addition()
+@dataclass(frozen=True)
+class Prompt:
+    """What is sent upstream, and why."""
+
+    items: list[Json]
+    trace: Trace
+    record: Record
+    degraded: str | None = None
 
 
-def turn_addition(block: Block | None, notice: str | None, notes: Mapping[str, Note]) -> Addition:
-    """A note that a person has since erased or withdrawn is left out; a merged one stays as it was shown."""
-    visible = {id_: note for id_, note in notes.items() if note.hidden in (None, "merged")}
-    parts = [render(block, visible) if block else "", f"<memory>\n{notice}\n</memory>" if notice else ""]
-    shown = {one.id: one.spans for one in block.shown if one.id in visible} if block else {}
-    return Addition.of("\n".join(filter(None, parts)), shown)
+def whole_prompt(request: ChatRequest, match: Match, scrubbed: Scrubbed, notice: str | None = None) -> Prompt:
+    """The prompt with memory off or out of reach: all that the app sent, less what is forgotten."""
+    additions = [*[NOTHING] * len(request.transcript.history), turn_addition(None, notice, {})]
+    items, prefix, stripped = assemble(request, match, Cut(), NOTHING, additions, scrubbed.turns)
+    record = Record(exempt=scrubbed.exempt, prefix=prefix, stripped=stripped)
+    return Prompt(items, explain.plain_trace(request, items), record, match.trouble)
 
 
-@dataclass(slots=True)
-class Part:
-    """One turn as it is to be forwarded."""
-
-    items: list[Item]
-    asked: int | None
-    addition: Addition = NOTHING
-    scrubbed: bool = False
-    prefix: str | None = None
-    """`Record.prefix` from when its replies were written; None if it has none yet."""
+def task_prompt(request: ChatRequest, match: Match) -> Prompt:
+    """An app's own request is nobody's turn, but it may quote a chat, and so what was forgotten of it."""
+    scrub_messages(match.guard, request.messages)
+    items = [message.raw for message in request.messages]
+    return Prompt(items, explain.plain_trace(request, items), Record(), match.trouble)
 
 
-def system_overhead(has_place: bool) -> int:
-    """What it costs to make a system message, where the pins have no message to join."""
-    return 0 if has_place else count_tokens({"role": "system", "content": ""})
+def fitted_window(request: ChatRequest, match: Match, renderer: Renderer, notice: str | None) -> Window:
+    """The window, cut if it leaves no room for what must go with this turn."""
+    again = match.earlier_try(request)
+    window, limit = open_window(request, match, renderer, again), limit_of(request, again)
+    needed = (renderer.carried([again.to_json()])[0] if again else turn_addition(None, notice, {})).tokens
+    if limit is None or window.tokens + needed <= limit:
+        return window
+    return cut_window(
+        window, request, match, renderer, limit, needed + (0 if again else reserve_for(request))
+    )
 
 
-def assemble(
-    lead: Sequence[Item],
-    has_system: bool,
-    standing: Addition,
-    in_system: bool,
-    parts: Sequence[Part],
-    left_out: int,
-) -> tuple[list[Item], str]:
-    """The messages to forward, and the digest of all that was changed in them.
-
-    A thinking block is signed over everything before it. So one is dropped wherever the changes up to its
-    turn are no longer those that it was written under.
-    """
-    items = list(lead)
-    waiting = standing.text
-    if waiting and (in_system or all(part.asked is None for part in parts)):
-        first = append(items.pop(0), waiting) if has_system else {"role": "system", "content": waiting}
-        items.insert(0, first)
-        waiting = ""
-    changes = standing.digest + (b"cut %d" % left_out if left_out else b"")
-    prefix = _fold("", changes)
-    for part in parts:
-        forwarded = part.items
-        added = "\n\n".join(filter(None, (waiting, part.addition.text)))
-        if added and part.asked is not None:
-            forwarded = list(forwarded)
-            forwarded[part.asked] = prepend(forwarded[part.asked], added)
-            waiting = ""
-        prefix = _fold(prefix, part.addition.digest + (b"scrubbed" if part.scrubbed else b""))
-        if part.prefix is not None and part.prefix != prefix:
-            forwarded = [kept for item in forwarded if (kept := strip_thinking(item)) is not None]
-        items += forwarded
-    return items, prefix
+def drops_unseen(request: ChatRequest, match: Match, window: Window) -> bool:
+    """Whether history that is not stored yet leaves the prompt, or would if this turn's notes needed its room."""
+    if not match.unseen or window.cut.first > len(match.seen):
+        return bool(match.unseen)
+    return request.policy.window.trim and window.tokens + 2 * reserve_for(request) > request.budget
 
 
-def _fold(prefix: str, change: bytes) -> str:
-    return hashlib.blake2b(prefix.encode() + change, digest_size=8).hexdigest() if change else prefix
+def memory_prompt(
+    db: Database,
+    recaller: Recaller,
+    renderer: Renderer,
+    request: ChatRequest,
+    match: Match,
+    window: Window,
+    scrubbed: Scrubbed,
+    notice: str | None,
+) -> Prompt:
+    """The window with this turn's notes: those of its earlier try, or else freshly recalled ones."""
+    degraded = None
+    if again := match.earlier_try(request):
+        [added], notice = renderer.carried([again.to_json()]), None
+        reasons = explain.earlier_reasons(db, again, added)
+        turn = again
+    else:
+        # Recall as if the reserve were free, and cut only if what was found does need it.
+        limit, told = limit_of(request, None), turn_addition(None, notice, {}).tokens
+        reserve, may_cut = reserve_for(request) + told, can_cut(window, request)
+        free = None if limit is None else limit - window.tokens
+        room = None if free is None else (max(free, reserve) if may_cut else free) - told
+        recalled = recall_for(db, recaller, renderer, request, match, window, room)
+        added = addition_of(recalled, notice)
+        if may_cut and limit is not None and added.tokens > max(limit - window.tokens, told):
+            window = cut_window(window, request, match, renderer, limit, reserve)
+            recalled = recall_for(
+                db, recaller, renderer, request, match, window, limit - window.tokens - told
+            )
+            added = addition_of(recalled, notice)
+        degraded, reasons = recalled.degraded if recalled else None, explain.reasons(recalled, added)
+        # A notice tells of a forget, which a later try must not do again.
+        turn = Record(trace=request.trace_id, hampered=degraded is not None and notice is None)
+        if added.text:
+            block = block_of(recalled)
+            turn = replace(turn, id=new_id("b"), block=block.to_json() if block else None, notice=notice)
+            renderer.keep(turn.id, added)
+
+    additions = [*window.carried, added]
+    items, prefix, stripped = assemble(request, match, window.cut, window.standing, additions, scrubbed.turns)
+    record = replace(
+        window.record(match),
+        **{name: getattr(turn, name) for name in ("id", "block", "notice", "trace", "hampered")},
+        exempt=scrubbed.exempt,
+        options=request.recalled_under,
+        prefix=prefix,
+        stripped=stripped,
+    )
+    if request.policy.window.trim and window.tokens + added.tokens > request.budget:
+        degraded = "over-budget"
+    trace = explain.full_trace(request, match, window, renderer.pins, added, reasons, notice)
+    return Prompt(items, trace, record, degraded)

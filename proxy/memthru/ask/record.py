@@ -4,17 +4,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
     """Ids and numbers only. Places in the conversation are depths, which an app's own trimming leaves true."""
 
     first: int = 0
     carried_from: int = 0
-    """The cut. A turn inherits it, and the four fields below, from its parent."""
+    """The cut. A turn inherits it, and the five fields below, from its parent."""
     floor: int = 0
     """Where the conversation last started afresh."""
     missing: int = 0
     """How many earlier turns the app had left out."""
+    cleared: list[int] = field(default_factory=list)
+    """Which tool results are shortened: a `Clearing`, with depths for its turns."""
     summary: list[str] = field(default_factory=list)
     past_pins: list[str] = field(default_factory=list)
     """Pinned facts that are shown as replaced. One that is replaced in the background joins at the next cut."""
@@ -32,6 +34,8 @@ class Record:
     trace: str | None = None
     prefix: str = ""
     """A digest of all that memthru changed up to this turn, which is what its thinking is bound to."""
+    stripped: int = 0
+    """How many of this turn's messages lost their thinking, because `prefix` changed in the middle of its tool loop."""
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name in self.__slots__ if (value := getattr(self, name))}

@@ -2,73 +2,45 @@
 
 from collections.abc import Collection, Iterable
 from functools import partial
+from typing import NamedTuple
 
-from memthru.ask.match import Place
+from memthru.ask.match import Match
 from memthru.ask.transcript import Transcript, Turn, Utterance, all_utterances
-from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guard
 from memthru.notes import FORGOTTEN
 from memthru.protocols.messages import Message, map_text
 from memthru.store.turns import StoredTurn
 
 
-class Scrubbed:
-    """Changes each message's `raw`. Its `words` stay as they were sent, since turns are matched by those."""
+class Scrubbed(NamedTuple):
+    turns: set[int]
+    """The turns that were changed."""
+    exempt: list[str]
+    """Tombstones of the values that the user says anew in the current turn."""
 
-    def __init__(
-        self,
-        guard: Guard,
-        fingerprints: Fingerprints,
-        transcript: Transcript,
-        place: Place | None,
-        forgetting: bool,
-    ) -> None:
-        self.turns: set[int] = set()
-        """The turns that were changed."""
-        self.exempt: list[str] = []
-        """Tombstones of the values that the user says anew in the current turn."""
-        self._guard = guard
-        self._words: dict[int, str] = {}
-        if guard.empty:
-            return
-        scrub_messages(guard, transcript.lead)
-        turns = transcript.turns
-        stored = place.stored if place else [None] * len(transcript.history)
-        twin = place.twins[-1] if place and place.twins and not place.stale else None
-        spoken = all_utterances(turns, place.before if place else None, fingerprints)
-        for at, (turn, words, row) in enumerate(zip(turns, spoken, [*stored, twin], strict=True)):
-            current = turn is transcript.current
-            erased = [
-                (one, how) for one in words if (how := guard.erased(one.link, current and one.role == "user"))
-            ]
-            exempt = _exempt(row)
-            if current and row is None and place is not None and not forgetting:
-                exempt = list(guard.found(turn.words))
-            if erased:
-                exempt = []
-            if current:
-                self.exempt = exempt
-            if self._scrub(turn, [one for one, how in erased if how == "whole"], exempt):
-                self.turns.add(at)
 
-    def words(self, message: Message) -> str:
-        """The message's own words, as the model will see them."""
-        return self._words.get(id(message), message.words)
+def scrub(transcript: Transcript, match: Match, forgetting: bool) -> Scrubbed:
+    """Change each message's `raw` and `shown`. Its `words` stay as they were sent, since turns are matched by those.
 
-    def _scrub(self, turn: Turn, gone: list[Utterance], exempt: Collection[str]) -> bool:
-        changed = False
-        scrub = partial(self._guard.scrub, exempt=exempt)
-        for message in turn.messages:
-            if message.role == "system":
-                continue
-            erased = message.words and any(
-                one.role == message.role and message.words in one.words for one in gone
-            )
-            change = _blank if erased else scrub
-            raw = map_text(message.raw, change)
-            if raw is not message.raw:
-                message.raw, self._words[id(message)], changed = raw, change(message.words), True
-        return changed
+    With `forgetting`, the current turn asks for a forget, so a value that it spells out is not said anew.
+    """
+    guard, changed = match.guard, set[int]()
+    if guard.empty:
+        return Scrubbed(changed, [])
+    scrub_messages(guard, transcript.lead)
+    rows = [*match.stored, match.tries[-1] if match.tries and not match.stale else None]
+    spoken = all_utterances(transcript.turns, match.before, guard.fingerprints)
+    exempt: list[str] = []
+    for at, (turn, words, row) in enumerate(zip(transcript.turns, spoken, rows, strict=True)):
+        current = turn is transcript.current
+        erased = [
+            (one, how) for one in words if (how := guard.erased(one.link, current and one.role == "user"))
+        ]
+        said_anew = current and row is None and not match.trouble and not forgetting
+        exempt = [] if erased else list(guard.found(turn.words)) if said_anew else _exempt(row)
+        if _scrub_turn(guard, turn, [one for one, how in erased if how == "whole"], exempt):
+            changed.add(at)
+    return Scrubbed(changed, exempt)
 
 
 def scrub_messages(guard: Guard, messages: Iterable[Message]) -> None:
@@ -77,6 +49,22 @@ def scrub_messages(guard: Guard, messages: Iterable[Message]) -> None:
         for message in messages:
             if message.role != "system":
                 message.raw = map_text(message.raw, guard.scrub)
+
+
+def _scrub_turn(guard: Guard, turn: Turn, gone: list[Utterance], exempt: Collection[str]) -> bool:
+    changed = False
+    for message in turn.messages:
+        if message.role == "system":
+            continue
+        erased = message.words and any(
+            one.role == message.role and message.words in one.words for one in gone
+        )
+        change = _blank if erased else partial(guard.scrub, exempt=exempt)
+        raw = map_text(message.raw, change)
+        if raw is not message.raw:
+            message.raw, message.scrubbed = raw, change(message.words)
+        changed |= message.scrubbed is not None
+    return changed
 
 
 def _blank(text: str) -> str:

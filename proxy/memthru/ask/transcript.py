@@ -1,12 +1,30 @@
 """A request's messages, grouped into the turns that are matched, trimmed and stored as wholes."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
-from memthru.ask.commands import Command, parse_command
 from memthru.fingerprints import Fingerprints
 from memthru.protocols.messages import Message
+
+_COMMAND = re.compile(
+    r"/(?:(memory|why|compact|new)|(remember|pin|forget)(?:[ \t]+([^\r\n]*))?)", re.IGNORECASE
+)
+
+
+class Command(NamedTuple):
+    """A message that is addressed to memthru itself."""
+
+    name: str
+    argument: str
+
+
+def parse_command(words: str) -> Command | None:
+    """A command is the whole message, on one line. Anything else that begins with a slash is the app's."""
+    match = _COMMAND.fullmatch(words.strip()) if "/" in words[:16] else None
+    return Command((match[1] or match[2]).lower(), (match[3] or "").strip()) if match else None
 
 
 class Round(NamedTuple):
@@ -32,6 +50,8 @@ class Turn:
     reply: str = ""
     """The fingerprints of the person's words, and of the last round."""
     rounds: list[Round] = field(default_factory=list)
+    results: list[Message] = field(default_factory=list)
+    """Those of its messages that are tool results."""
 
     @property
     def words(self) -> str:
@@ -43,6 +63,12 @@ class Turn:
             message.role == "tool" or message.calls or (message.role == "user" and not message.example)
             for message in self.messages[self.asked + 1 :]
         )
+
+    @property
+    def unread_results(self) -> int:
+        """How many results have come since the model last spoke."""
+        since = takewhile(lambda message: message.role != "assistant", reversed(self.messages))
+        return sum(message.result is not None for message in since)
 
     @property
     def prefilled(self) -> bool:
@@ -66,6 +92,14 @@ class Transcript:
     @property
     def turns(self) -> list[Turn]:
         return [*self.history, self.current]
+
+    @property
+    def has_system(self) -> bool:
+        return bool(self.lead) and self.lead[0].role == "system"
+
+    def lead_at(self, first: int) -> list[Message]:
+        """What goes before the turns when those before `first` are cut."""
+        return [*self.lead, *(one for turn in self.history[:first] for one in turn.messages if one.lead_in)]
 
     @property
     def last_reply(self) -> str:
@@ -121,6 +155,8 @@ def _sign(turn: Turn, fingerprints: Fingerprints) -> Turn:
             turn.rounds.append(Round(words, last.calls + message.calls, last.name or message.name))
         elif message.role == "assistant":
             turn.rounds.append(Round(message.words, message.calls, message.name))
+        elif message.result is not None:
+            turn.results.append(message)
         going_on = message.role == "assistant"
     if turn.asked is not None:
         asked = turn.messages[turn.asked]

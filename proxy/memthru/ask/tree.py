@@ -1,17 +1,15 @@
 """Each conversation's tree of stored turns, kept in memory and caught up by the space's version."""
 
-import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from cachetools import Cache, LRUCache
-
+from memthru.cache import Part, SpaceCache
 from memthru.store import turns
 from memthru.store.database import Connection
-from memthru.store.spaces import SpaceState
 from memthru.store.turns import StoredTurn
 
-_CACHED_TURNS = 20_000
+_CONVERSATIONS_KEPT = 64
+_TURN_BYTES = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +18,6 @@ class Tree:
 
     conversation: str
     version: int = 0
-    forgets: int = 0
-    """Only a forget deletes turns, so a tree from before one is read again."""
     turns: dict[str, StoredTurn] = field(default_factory=dict)
     children: dict[str | None, tuple[str, ...]] = field(default_factory=dict)
 
@@ -35,37 +31,32 @@ class Tree:
             yield turn
             turn = self.turns.get(turn.parent or "")
 
-    def grown(self, rows: Iterable[StoredTurn], state: SpaceState) -> "Tree":
+    def grown(self, rows: Iterable[StoredTurn], version: int) -> "Tree":
         by_id, children = dict(self.turns), dict(self.children)
         for row in sorted(rows, key=lambda row: row.version):
             if row.id not in by_id:
                 children[row.parent] = (*children.get(row.parent, ()), row.id)
             by_id[row.id] = row
-        return Tree(self.conversation, state.version, state.forgets, by_id, children)
+        return Tree(self.conversation, version, by_id, children)
 
 
-class Conversations:
-    def __init__(self) -> None:
-        self._trees: LRUCache[tuple[str, str], Tree] = LRUCache(
-            _CACHED_TURNS, getsizeof=lambda tree: min(len(tree.turns) + 1, _CACHED_TURNS)
-        )
-        self._lock = threading.Lock()
+class _Trees(dict[str, Tree]):
+    @property
+    def nbytes(self) -> int:
+        return _TURN_BYTES * sum(len(tree.turns) + 1 for tree in list(self.values()))
 
-    def tree(self, conn: Connection, state: SpaceState, conversation: str) -> Tree:
-        key = (state.space.id, conversation)
-        with self._lock:
-            tree = self._trees.get(key)
-        if tree is None or tree.forgets != state.forgets or tree.version > state.version:
-            tree = Tree(conversation)
-        if tree.version < state.version:
-            tree = tree.grown(turns.of_conversation(conn, state.space, conversation, tree.version), state)
-            with self._lock:
-                self._trees[key] = tree
-        return tree
 
-    def drop_older(self, state: SpaceState) -> None:
-        """Let go of the space's trees from before its last forget, which would never be used again."""
-        with self._lock:
-            for key in [key for key in self._trees if key[0] == state.space.id]:
-                if Cache.__getitem__(self._trees, key).forgets < state.forgets:
-                    del self._trees[key]
+# Only a forget deletes turns, so until one a tree only grows.
+_TREES = Part[_Trees]("forgets")
+
+
+def tree_of(conn: Connection, cache: SpaceCache, version: int, conversation: str) -> Tree:
+    """The conversation's turns, as of at least this version of its space."""
+    trees = cache.get(_TREES, _Trees)
+    tree = trees.pop(conversation, None) or Tree(conversation)
+    if tree.version < version:
+        tree = tree.grown(turns.of_conversation(conn, cache.state.space, conversation, tree.version), version)
+    trees[conversation] = tree
+    for oldest in list(trees)[:-_CONVERSATIONS_KEPT]:
+        trees.pop(oldest, None)
+    return tree

@@ -1,50 +1,158 @@
-"""Where to cut. The prompt is cut rarely and in big steps, since each cut empties the provider's cache."""
+"""The part of a conversation that is forwarded, with the pins, the summary and the notes that its turns carry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
-from memthru.policy.model import WindowPolicy
-
-
-@dataclass(frozen=True, slots=True)
-class Cut:
-    first: int
-    """The first turn of history that is forwarded."""
-    carried_from: int
-    """The first turn of history that still has its notes with it."""
+from memthru.ask import trim
+from memthru.ask.match import Match
+from memthru.ask.record import Record
+from memthru.ask.render import JOIN, NOTHING, Addition, Renderer
+from memthru.ask.request import ChatRequest
+from memthru.ask.trim import Cut
+from memthru.protocols.messages import count_tokens
 
 
-def budget_for(policy: WindowPolicy, asked: int | None, window: int | None) -> int:
-    if asked is not None:
-        return asked
-    return min(policy.budget, int(window * policy.share)) if window else policy.budget
+@dataclass(frozen=True)
+class Window:
+    cut: Cut
+    costs: Sequence[int]
+    """The tokens of each turn of the history, and last of the current one."""
+    lead_tokens: int
+    """Of what is never cut: the tools' schemas, the leading system messages, and lead-in that a cut has kept."""
+    carried: Sequence[Addition]
+    """For each turn of the history."""
+    standing: Addition = NOTHING
+    """The pins and the summary."""
+    summary: Sequence[str] = ()
+    past_pins: Sequence[str] = ()
+
+    @property
+    def tokens(self) -> int:
+        """Of the whole prompt but this turn's notes."""
+        carried = sum(addition.tokens for addition in self.carried)
+        return self.lead_tokens + self.standing.tokens + sum(self.costs[self.cut.first :]) + carried
+
+    def record(self, match: Match) -> Record:
+        """For the next request to inherit."""
+        return replace(
+            trim.recorded(self.cut, match.depths),
+            missing=match.missing,
+            summary=[id_ for id_ in self.summary if id_ in self.standing.shown],
+            past_pins=list(self.past_pins),
+        )
 
 
-def reserve_for(recall_budget: int, budget: int) -> int:
-    return min(recall_budget, budget // 4)
+def limit_of(request: ChatRequest, again: Record | None) -> int | None:
+    """The size at which the prompt is cut."""
+    rule, transcript = request.policy.window, request.transcript
+    if not rule.trim:
+        clears = rule.clear_tools and any(turn.results for turn in transcript.turns)
+        return (clears and request.options.budget) or request.destination.window
+    # With no results to clear, later rounds of a tool loop keep their turn's cut for as long as the model can take it.
+    holds = again is not None and transcript.current.in_tool_loop and not rule.clear_tools
+    return request.destination.window if holds else request.budget
 
 
-def size(cut: Cut, turns: Sequence[int], carried: Sequence[int]) -> int:
-    """Tokens of history under this cut, given each turn's own and those of its notes."""
-    return sum(turns[cut.first :]) + sum(carried[max(cut.first, cut.carried_from) :])
+def reserve_for(request: ChatRequest) -> int:
+    """The room that a cut leaves for recalled notes."""
+    return min(request.policy.recall.budget, request.budget // 4) + JOIN
 
 
-def cut_down(first: int, turns: Sequence[int], room: int) -> Cut:
-    """Drop every carried note, then the oldest whole turns until the rest fit the room."""
-    total = sum(turns[first:])
-    while first < len(turns) and total > room:
-        total -= turns[first]
-        first += 1
-    return Cut(first, len(turns))
+def open_window(request: ChatRequest, match: Match, renderer: Renderer, again: Record | None) -> Window:
+    """The window as the turn before left it, or the earlier try `again`, unless the chat starts afresh."""
+    turns, count = request.transcript.turns, len(request.transcript.history)
+    inherited = again or _parent_record(match)
+    record = inherited or Record()
+    cut = trim.inherited(record, match.depths, turns)
+    if again is None:
+        cut = trim.afresh(cut, request.transcript, request.policy.window, _at_boundary(request, match))
+        if match.missing != record.missing:
+            # An app that slides its own window has emptied the provider's cache already.
+            cut = replace(cut, carried_from=count)
+    start = max(cut.first, cut.carried_from)
+    carried = [NOTHING] * start + renderer.carried(
+        [one.record if one else None for one in match.stored[start:]]
+    )
+    pinned = {pin.id for pin in renderer.pins}
+    if pinned and any(not pinned.isdisjoint(addition.shown) for addition in carried):
+        # The new pin has rewritten the prompt's beginning anyway, and must not stand in it twice.
+        cut, carried = replace(cut, carried_from=count), [NOTHING] * count
+    window = Window(cut, trim.costs(turns, cut.tools), _lead_tokens(request, cut), carried)
+    window = _with_standing(window, request, renderer, record.summary, record.past_pins)
+    # A summary is taken at the start of a chat, at a cut, and in place of one that a forget has removed.
+    if cut.moved or inherited is None or not window.standing.shown.keys() >= set(record.summary):
+        return _summarised(
+            _restated(window, request, renderer), request, match, renderer, request.budget // 4
+        )
+    return window
 
 
-def crosses_boundary(policy: WindowPolicy, before: datetime, now: datetime, zone: tzinfo) -> bool:
-    """Whether a conversation that was last spoken in at `before` starts afresh now."""
-    if policy.boundary == "idle":
-        return now - before > timedelta(minutes=policy.idle_minutes)
-    if policy.boundary == "daily":
-        local = now.astimezone(zone)
-        day = local.date() - timedelta(days=local.time() < policy.reset_at)
-        return before < datetime.combine(day, policy.reset_at, zone)
-    return False
+def can_cut(window: Window, request: ChatRequest) -> bool:
+    """Whether a cut could drop a turn or a carried note."""
+    trimmable = request.policy.window.trim and window.cut.first < len(request.transcript.history)
+    return trimmable or any(addition.text for addition in window.carried)
+
+
+def cut_window(
+    window: Window, request: ChatRequest, match: Match, renderer: Renderer, limit: int, reserve: int
+) -> Window:
+    """Move the cut in one big step, so that `reserve` tokens are free and the next turns fit too."""
+    rule, turns, budget = request.policy.window, request.transcript.turns, request.budget
+    bare = _restated(window, request, renderer)
+    fixed = bare.lead_tokens + bare.standing.tokens
+    room = min(int(budget * rule.keep), budget - reserve) - fixed
+    cut = trim.trim(window.cut, turns, rule, room, limit - reserve - fixed)
+    cut = replace(cut, moved=cut.moved or can_cut(window, request) or cut.tools != window.cut.tools)
+    bare = replace(
+        bare,
+        cut=cut,
+        costs=trim.costs(turns, cut.tools),
+        lead_tokens=_lead_tokens(request, cut),
+        carried=[NOTHING] * len(window.carried),
+    )
+    return _summarised(bare, request, match, renderer, min(budget // 4, limit - reserve - bare.tokens))
+
+
+def _parent_record(match: Match) -> Record | None:
+    """A turn with memory off decided nothing, so the cut comes from the last one that did."""
+    records = (stored.record for stored in reversed(match.stored) if stored and stored.record)
+    found = next((record for record in records if "options" in record), None)
+    return Record.from_json(found) if found else None
+
+
+def _at_boundary(request: ChatRequest, match: Match) -> bool:
+    last = next((stored for stored in reversed(match.stored) if stored), None)
+    return last is not None and trim.crosses_boundary(
+        request.policy.window, datetime.fromtimestamp(last.time, UTC), request.time, request.zone
+    )
+
+
+def _lead_tokens(request: ChatRequest, cut: Cut) -> int:
+    return request.tool_tokens + sum(count_tokens(one.raw) for one in request.transcript.lead_at(cut.first))
+
+
+def _with_standing(
+    window: Window, request: ChatRequest, renderer: Renderer, summary: Sequence[str], past: Sequence[str]
+) -> Window:
+    standing = renderer.standing(past, summary)
+    if standing.text and request.destination.pins == "system" and not request.transcript.has_system:
+        standing = replace(standing, tokens=standing.tokens + count_tokens({"role": "system", "content": ""}))
+    return replace(window, standing=standing, summary=summary, past_pins=past)
+
+
+def _restated(window: Window, request: ChatRequest, renderer: Renderer) -> Window:
+    """The prompt's beginning written anew: the pins as they stand now, and no summary yet."""
+    return _with_standing(window, request, renderer, (), [pin.id for pin in renderer.pins if pin.past])
+
+
+def _summarised(window: Window, request: ChatRequest, match: Match, renderer: Renderer, room: int) -> Window:
+    """Swap in the summary that was prepared for what has left the window, as far as there is room."""
+    left_out = match.notes_of(window.cut.floor, window.cut.first)
+    summary = [one.id for one in renderer.summary(request.policy, match.tree.conversation, left_out, room)]
+    while summary:
+        summarised = _with_standing(window, request, renderer, summary, window.past_pins)
+        if summarised.tokens - window.tokens <= room:
+            return summarised
+        summary = summary[1:]
+    return window

@@ -4,11 +4,11 @@ questions and memthru's own calls on to a real model where there is one.
 
 import asyncio
 import secrets
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+from memthru import threads
 from memthru.errors import MemthruError
 from memthru.protocols.dialects import CHAT
 from memthru.protocols.json import Json, dumps, field, parse
@@ -50,8 +50,7 @@ class Stage:
                 runner.run(self._upstreams.aclose())
 
         with HTTPServer(("127.0.0.1", 0), Handler) as server:
-            thread = threading.Thread(target=serve, name="stage", daemon=True)
-            thread.start()
+            thread = threads.start("stage", serve)
             try:
                 yield f"http://127.0.0.1:{server.server_port}/{secret}"
             finally:

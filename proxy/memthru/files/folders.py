@@ -15,7 +15,6 @@ from memthru.files import encodings, markdown, pages
 from memthru.files.exporting import every_note
 from memthru.files.markdown import Item, Page
 from memthru.files.merging import Merge
-from memthru.files.screening import was_erased
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guard, Guards
 from memthru.notes import Note, Space, storable
@@ -127,7 +126,7 @@ class Folders:
         def forgotten(id_: str) -> bool:
             if id_ in notes:
                 return notes[id_].hidden == "held"
-            return id_ in once_here or was_erased(id_, guard, self._fingerprints)
+            return id_ in once_here or guard.erased_note(id_)
 
         for draft in (*folder.glob(".*.md.memthru"), *folder.glob(f"{pages.DAYS}/.*.md.memthru")):
             draft.unlink(missing_ok=True)

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from memthru import tokens
 from memthru.errors import Conflict, StoreError
 from memthru.files.reading import Report
-from memthru.files.screening import screened
-from memthru.forget.guard import Guard, Guards
+from memthru.forget.guard import Guards
 from memthru.notes import Note, Space, new_id
 from memthru.policy import Policy
 from memthru.recall.salience import weigh
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit, screened
 from memthru.store import facts, imports, notes, spaces
 from memthru.store.database import Change, Connection, Database, batches
 
@@ -49,8 +48,7 @@ class Import:
         """Fill the report and store nothing."""
         for batch in self._batches(incoming):
             with self.db.read() as conn:
-                guard = self.guards.of(spaces.state(conn, self.space), conn)
-                fresh = self._fresh(conn, self._screened(batch, guard, self.pause))
+                fresh = self._fresh(conn, self._screened(conn, batch))
             for note in fresh:
                 marks = {hash(note.origin), hash(note.id)}
                 if self._previewed & marks:
@@ -109,16 +107,13 @@ class Import:
             yield batch
 
     def _write(self, batch: list[Note]) -> None:
+        # Screening takes most of the time, so it is done first where it holds up no other writer.
         with self.db.read() as conn:
-            guard = self.guards.of(spaces.state(conn, self.space), conn)
-        ready = self._screened(batch, guard, self.pause)
+            ready = self._screened(conn, batch)
         with self.db.write(self.space) as change:
             self._go_on(change)
-            if change.forgets > guard.forgets:
-                ready = self._screened(
-                    ready, self.guards.of(spaces.state_of(change), change.conn), lambda: None
-                )
-            kept = keep(change, self._fresh(change.conn, ready))
+            screen = Screen(self.guards.within(change), keeps_secrets=True)
+            kept = admit(change, self._fresh(change.conn, ready), screen)
             if kept:
                 self._batch += 1
                 imports.log_batch(change, self._id, self._batch, [note.id for note in kept])
@@ -139,11 +134,12 @@ class Import:
         if not imports.goes_on(change, self._id):
             raise Conflict("the import was stopped: the space was erased meanwhile")
 
-    def _screened(self, batch: list[Note], guard: Guard, pause: Callable[[], None]) -> list[Note]:
+    def _screened(self, conn: Connection, batch: list[Note]) -> list[Note]:
+        screen = Screen(self.guards.of(spaces.state(conn, self.space), conn), self.policy.save.secrets)
         ready = []
         for note in batch:
-            pause()
-            allowed = screened(note, guard, self.policy, self.guards.fingerprints)
+            self.pause()
+            allowed = screened(conn, self.space, note, screen)
             if allowed is None or not self._forgotten.isdisjoint(note.derived_from):
                 self._forgotten.add(note.id)
                 self.report.skip("forgotten earlier")

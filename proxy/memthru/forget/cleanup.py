@@ -5,8 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 
+from memthru.cache import Caches
 from memthru.errors import StoreError
+from memthru.forget.guard import Guards
 from memthru.notes import Space
+from memthru.recall.recaller import Recaller
 from memthru.store import erasures, spaces
 from memthru.store.database import Database
 from memthru.store.reclaim import Reclaimed, drop_statements, reclaim
@@ -19,16 +22,23 @@ _RETRY_SECONDS = 20.0
 class Cleanup:
     """The work is owed in the database, so one pass serves every forget before it, from any process."""
 
-    def __init__(self, db: Database, erase_index: Callable[[Space], None]) -> None:
-        self._db, self._erase_index = db, erase_index
+    def __init__(self, db: Database, caches: Caches, guards: Guards, recall: Recaller) -> None:
+        self._db, self._caches, self._guards, self._recall = db, caches, guards, recall
         self.listeners: list[Callable[[Space], object]] = []
         self._one_at_a_time = threading.Lock()
         self._reclaimed: set[str] = set()
         self._retry_at = 0.0
 
+    def refresh(self, space: Space) -> None:
+        """Drop the cached text, and read the guard again, so that it is known even if the database then fails."""
+        with self._db.read() as conn:
+            state = spaces.state(conn, space)
+            self._guards.of(state, conn)
+            self._caches.of(state, conn).drop_outdated()
+
     def tell(self, space: Space) -> bool:
         """Have everything that keeps a copy of the space's notes bring it up to date. False if one could not."""
-        return all([_tried(listener, space) for listener in self.listeners])  # noqa: C419
+        return all([_tried(listener, space) for listener in (self.refresh, *self.listeners)])  # noqa: C419
 
     def run(self) -> tuple[str, ...]:
         """Do what is owed now, and return what could not be reached yet."""
@@ -58,7 +68,7 @@ class Cleanup:
             self.run()
 
     def _outside(self, space: Space) -> bool:
-        erased = _tried(self._erase_index, space)
+        erased = _tried(self._recall.erase, space)
         return self.tell(space) and erased
 
     def _bytes(self, owed: set[str]) -> Reclaimed:

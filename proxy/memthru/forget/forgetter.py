@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from memthru.cache import Caches
 from memthru.errors import BadRequest, Conflict, NotFound
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit, holding
@@ -26,7 +27,7 @@ from memthru.notes import Note, Space, now
 from memthru.policy import Policy
 from memthru.recall.recaller import Query, Recaller
 from memthru.settings import Settings
-from memthru.store import copies, erasures, notes, reclaim, reviews, spaces
+from memthru.store import copies, erasures, notes, reviews, spaces
 from memthru.store.database import Change, Connection, Database
 from memthru.store.erasures import Tombstone
 from memthru.store.reviews import Review
@@ -51,12 +52,17 @@ class _Look:
 
 class Forgetter:
     def __init__(
-        self, db: Database, settings: Settings, fingerprints: Fingerprints, recall: Recaller, guards: Guards
+        self,
+        db: Database,
+        settings: Settings,
+        fingerprints: Fingerprints,
+        recall: Recaller,
+        guards: Guards,
+        caches: Caches,
     ) -> None:
         self._db, self._settings, self._fingerprints = db, settings, fingerprints
         self._recall, self._guards = recall, guards
-        self._cleanup = Cleanup(db, recall.erase)
-        self.on_erase(guards.refresh)
+        self._cleanup = Cleanup(db, caches, guards, recall)
 
     def on_erase(self, listener: Callable[[Space], object]) -> None:
         """Call it whenever notes were erased, edited, held or restored. If it raises, it is called again later."""
@@ -104,7 +110,7 @@ class Forgetter:
                     marks = (mark for fact in deleted for mark in fact_marks(fact, self._fingerprints))
                     erasures.add_marks(change, dict.fromkeys(marks, "whole"))
             gone[look.space] = list(plan.whole.values())
-            self._guards.refresh(look.space)
+            self._cleanup.refresh(look.space)
         return self._receipt(looks, erased, values, gone, target.everything)
 
     def approve(self, space: Space, review_id: str) -> Receipt:
@@ -155,8 +161,6 @@ class Forgetter:
                     self.approve(state.space, review.id)
                 except BadRequest:
                     continue  # A person or another replica decided it first.
-        if self._guards.refresh():
-            reclaim.drop_statements(self._db)
         self._cleanup.resume()
 
     def expire(self, policy_of: Callable[[Space], Policy]) -> None:

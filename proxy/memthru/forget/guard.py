@@ -1,23 +1,19 @@
 """Keeps what was forgotten from coming back in resent history, an import or a job that was under way."""
 
-import threading
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
-from cachetools import LRUCache
-
+from memthru.cache import Caches, Part, SpaceCache
 from memthru.fingerprints import Fingerprints
 from memthru.forget.finder import Finder, Hit, cut
 from memthru.notes import Space
-from memthru.store import erasures, spaces
-from memthru.store.database import Connection, Database
+from memthru.store import erasures
+from memthru.store.database import Change, Connection, Database
 from memthru.store.erasures import Extent, Tombstone
 from memthru.store.spaces import SpaceState
 
 _TEXTS_KEPT = 32_768
-_USUAL_TEXTS = 1000
-_ENTRIES_KEPT = 2_000_000
-_SPACES_WATCHED = 2000
+_ENTRY_BYTES = 150
 
 
 class Guard:
@@ -30,13 +26,17 @@ class Guard:
         marks: Mapping[str, Extent] | None = None,
         forgets: int = 0,
     ) -> None:
+        self.fingerprints = fingerprints
         self._finder = Finder(tombstones, fingerprints)
         self._marks = marks or {}
         # History is resent on every turn, so each text is searched once and then known by its hash.
         self._seen: dict[int, tuple[Hit, ...]] = {}
         self.forgets = forgets
         self.empty = not self._finder.tombstones and not self._marks
-        self.size = len(self._marks) + len(self._finder.tombstones) + _USUAL_TEXTS
+
+    @property
+    def nbytes(self) -> int:
+        return _ENTRY_BYTES * (len(self._marks) + len(self._finder.tombstones) + len(self._seen))
 
     def scrub(self, text: str, exempt: Collection[str] = ()) -> str:
         """The text without forgotten values, but for those whose ids are exempt."""
@@ -54,6 +54,9 @@ class Guard:
             return "cut" if current else "whole"
         return extent
 
+    def erased_note(self, note_id: str) -> bool:
+        return not self.empty and self.erased(self.fingerprints.mark("note", note_id)) is not None
+
     def _hits(self, text: str) -> tuple[Hit, ...]:
         if not self._finder.tombstones:
             return ()
@@ -66,54 +69,43 @@ class Guard:
         return hits
 
 
+_GUARD = Part[Guard]("forgets")
+
+
 class Guards:
-    def __init__(self, db: Database, fingerprints: Fingerprints) -> None:
+    """Reads a space's guard into its cache."""
+
+    def __init__(self, db: Database, caches: Caches, fingerprints: Fingerprints) -> None:
         self.fingerprints = fingerprints
-        self._db = db
+        self._db, self._caches = db, caches
         self._none = Guard(fingerprints)
-        self._lock = threading.Lock()
-        self._served: LRUCache[str, bool] = LRUCache(_SPACES_WATCHED)
-        self._guards: LRUCache[str, Guard] = LRUCache(
-            _ENTRIES_KEPT, getsizeof=lambda guard: min(guard.size, _ENTRIES_KEPT)
-        )
 
     def of(self, state: SpaceState, conn: Connection | None = None) -> Guard:
-        """The guard as of this state, or a later one. Inside a transaction, pass its connection."""
-        with self._lock:
-            self._served[state.space.id] = True
-            guard = self._guards.get(state.space.id, self._none)
-        if guard.forgets >= state.forgets:
-            return guard
+        """The guard as of this state, or a later one."""
         if conn is None:
             with self._db.read() as own:
                 return self.of(state, own)
+        return self._from(self._caches.of(state, conn), conn)
+
+    def within(self, change: Change) -> Guard:
+        """The guard inside a transaction, where no forget can overtake it."""
+        return self._from(self._caches.within(change), change.conn)
+
+    def cached(self, space: Space) -> Guard:
+        """What this process last knew, for when the database is down."""
+        cache = self._caches.peek(space)
+        return (cache and cache.peek(_GUARD)) or self._none
+
+    def _from(self, cache: SpaceCache, conn: Connection) -> Guard:
+        return cache.get(_GUARD, lambda: self._read(conn, cache.state))
+
+    def _read(self, conn: Connection, state: SpaceState) -> Guard:
+        if not state.forgets:
+            return self._none
         # The held ones are read first: a review that is approved meanwhile is then in one set or in both.
         stones, marks = erasures.held(conn, state.space)
         for mark, extent in erasures.marks_of(conn, state.space).items():
             if marks.get(mark) != "whole":
                 marks[mark] = extent
         stones += erasures.tombstones_of(conn, state.space)
-        guard = Guard(self.fingerprints, stones, marks, state.forgets)
-        with self._lock:
-            if self._guards.get(state.space.id, self._none).forgets < guard.forgets:
-                self._guards[state.space.id] = guard
-        return guard
-
-    def refresh(self, space: Space | None = None) -> bool:
-        """Catch up with one space, or those served lately, while the database is up. True if any was behind."""
-        caught_up = False
-        with self._lock:
-            ids = [space.id] if space else list(self._served)
-        with self._db.read() as conn:
-            for space_id, forgets in erasures.forget_counts(conn, ids).items():
-                with self._lock:
-                    behind = self._guards.get(space_id, self._none).forgets < forgets
-                if behind and (state := spaces.by_id(conn, space_id)):
-                    self.of(state, conn)
-                    caught_up = True
-        return caught_up
-
-    def cached(self, space: Space) -> Guard:
-        """What this process last knew, for when the database is down."""
-        with self._lock:
-            return self._guards.get(space.id, self._none)
+        return Guard(self.fingerprints, stones, marks, state.forgets)

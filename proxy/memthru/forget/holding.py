@@ -2,23 +2,20 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Literal
 
 from memthru.fingerprints import Fingerprints
 from memthru.forget.audit import notes_holding
 from memthru.forget.cutting import FORGET
 from memthru.forget.finder import Values
-from memthru.forget.guard import Guards
-from memthru.forget.plans import Plan, fact_marks, plan_for, plan_for_everything
+from memthru.forget.plans import Plan, plan_for, plan_for_everything
 from memthru.forget.requests import request_for
 from memthru.forget.targets import Resolver, Target
-from memthru.notes import FORGOTTEN, Note
-from memthru.store import copies, facts, notes, reviews, spaces
+from memthru.notes import Note
+from memthru.store import copies, facts, notes, reviews
 from memthru.store.database import Change
 from memthru.store.erasures import Tombstone
 from memthru.store.reviews import Review
-from memthru.text.secrets import REDACTED
 
 Reason = Literal["unclear", "broad", "everything", "tool", "extractor"]
 
@@ -95,17 +92,3 @@ def hold_caught(change: Change, fingerprints: Fingerprints, message: Note, about
     if all(note.hidden == "held" for note in plan.notes):
         return None
     return hold(change, plan, values, target, "extractor", own_words=True)
-
-
-def blocked(change: Change, guards: Guards, fact: Note, sources: Sequence[Note]) -> bool:
-    """Whether an extracted fact was deleted before, or holds a forgotten value that its sources did not say anew."""
-    if any(marker in (fact.value or "") for marker in (FORGOTTEN, REDACTED)):
-        return True
-    guard = guards.of(spaces.state_of(change), change.conn)
-    if guard.empty:
-        return False
-    if any(map(guard.erased, fact_marks(fact, guards.fingerprints))):
-        return True
-    said_anew = {tombstone for source in sources for tombstone in guard.found(source.text)}
-    texts = (fact.text, fact.value or "", fact.quote or "", *fact.cues)
-    return any(set(guard.found(text)) - said_anew for text in texts)

@@ -80,7 +80,6 @@ class Worker:
         self._db, self._keyring, self._lease = db, keyring, lease
         self._lanes: dict[str, _Lane] = {}
         self._chores: list[tuple[float, Callable[[], object]]] = []
-        self._loop: asyncio.AbstractEventLoop | None = None
         self._woken = asyncio.Event()
         self._round, self._behind = 0.0, False
         """When the round began, and whether any of its jobs may be left."""
@@ -92,23 +91,13 @@ class Worker:
         """Run `chore` in a thread when the worker starts, and again `seconds` after each run."""
         self._chores.append((seconds, chore))
 
-    def wake(self) -> None:
-        """Look at the queue now. Safe from any thread."""
-        if (loop := self._loop) and not self._woken.is_set():
-            with suppress(RuntimeError):  # the loop has just closed
-                loop.call_soon_threadsafe(self._woken.set)
-
     async def run(self) -> None:
         """Work until cancelled. Jobs that are running then go back to the queue."""
-        self._woken = asyncio.Event()
-        self._loop = asyncio.get_running_loop()
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for seconds, chore in self._chores:
-                    tasks.create_task(_repeat(seconds, chore))
-                await self._dispatch(tasks)
-        finally:
-            self._loop = None
+        self._woken = self._db.written.listen()
+        async with asyncio.TaskGroup() as tasks:
+            for seconds, chore in self._chores:
+                tasks.create_task(_repeat(seconds, chore))
+            await self._dispatch(tasks)
 
     async def flush(self, space: Space) -> None:
         """Try each of the space's jobs now, and return when each has ended or failed."""
@@ -219,7 +208,7 @@ class Worker:
             renewal.cancel()
             lane.running.pop(job.id, None)
             self._behind = True
-            self.wake()
+            self._db.written.set()
 
     async def _fail(self, job: Job, error: Exception) -> None:
         if isinstance(error, MemthruError):

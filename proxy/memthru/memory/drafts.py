@@ -7,11 +7,9 @@ from typing import Any
 
 from memthru.errors import BadRequest, TooLarge
 from memthru.notes import Kind, Note, Source, now, storable
-from memthru.policy import Policy
 from memthru.recall.fragments.options import FragmentOptions, checked
 from memthru.save.facts import fact_text
 from memthru.settings import Settings
-from memthru.text.secrets import redact
 from memthru.text.times import in_utc
 
 _ONLY_OF: dict[Kind, tuple[str, ...]] = {
@@ -44,10 +42,10 @@ class Draft:
     options: Mapping[str, Any] | None = None
 
 
-def written(draft: Draft, settings: Settings, policy: Policy) -> Note:
+def written(draft: Draft, settings: Settings) -> Note:
     kind = draft.kind or ("fact" if draft.key is not None else "journal")
     given = {name: value for name, value in vars(draft).items() if value is not None}
-    fields: dict[str, Any] = {"time": now()} | _clean(kind, given, settings, policy)
+    fields: dict[str, Any] = {"time": now()} | _clean(kind, given, settings)
     fields |= {"kind": kind, "derived_from": tuple(dict.fromkeys(draft.derived_from))}
     if "value" in fields and "key" not in fields:
         raise BadRequest("a value needs a key, such as employer", param="key")
@@ -64,9 +62,9 @@ def written(draft: Draft, settings: Settings, policy: Policy) -> Note:
     return Note(**fields)
 
 
-def revised(note: Note, given: Mapping[str, Any], settings: Settings, policy: Policy) -> dict[str, Any]:
+def revised(note: Note, given: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     """The fields of the note that an edit changes, directly or as a consequence."""
-    fields = _clean(note.kind, given, settings, policy)
+    fields = _clean(note.kind, given, settings)
     if note.kind == "fragment" and fields.keys() & {"keywords", "options"}:
         flags = {
             name: value for name, value in note.options.items() if name not in FragmentOptions.model_fields
@@ -106,7 +104,7 @@ def _kept_in_step(fact: Note, changes: Mapping[str, Any]) -> dict[str, Any]:
     return {**more, "quote": None, "cues": ()} if "value" in {**changes, **more} else more
 
 
-def _clean(kind: Kind, given: Mapping[str, Any], settings: Settings, policy: Policy) -> dict[str, Any]:
+def _clean(kind: Kind, given: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
     fields = dict(given)
     for owner, names in _ONLY_OF.items():
         for name in names if kind != owner else ():
@@ -115,15 +113,15 @@ def _clean(kind: Kind, given: Mapping[str, Any], settings: Settings, policy: Pol
                     f"{name} belongs to a note of kind {owner}, and this is a {kind}", param=name
                 )
     for name in [name for name in ("text", "value", *_LABELS) if name in fields]:
-        fields[name] = _words(name, fields[name], settings, policy)
+        fields[name] = _words(name, fields[name], settings)
     if "keywords" in fields:
-        fields["keywords"] = tuple(_safe(keyword, policy) for keyword in fields["keywords"])
+        fields["keywords"] = tuple(fields["keywords"])
     if "time" in fields:
         fields["time"] = in_utc(fields["time"], settings.zone)
     return fields
 
 
-def _words(name: str, words: str, settings: Settings, policy: Policy) -> str | None:
+def _words(name: str, words: str, settings: Settings) -> str | None:
     if name in _LABELS and len(words) > _LABEL_LENGTH:
         raise BadRequest(f"{name} is longer than the limit of {_LABEL_LENGTH} characters", param=name)
     if len(storable(words).encode()) > settings.max_note_bytes:
@@ -133,8 +131,4 @@ def _words(name: str, words: str, settings: Settings, policy: Policy) -> str | N
         )
     if not words.strip() and name != "category":
         raise BadRequest(f"{name} is empty", param=name)
-    return _safe(words if name == "text" else words.strip(), policy) or None
-
-
-def _safe(words: str, policy: Policy) -> str:
-    return storable(words) if policy.save.secrets else redact(storable(words))
+    return (words if name == "text" else words.strip()) or None

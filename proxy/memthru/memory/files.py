@@ -101,7 +101,6 @@ class Files:
         if borrowed:
             self._queue_extraction(policy, borrowed, said)
         self._check_pins(policy, report)
-        self._worker.wake()
         return report
 
     async def extract_now(self, report: Report, progress: Progress) -> None:

@@ -13,7 +13,6 @@ from memthru.forget.forgetter import Forgetter
 from memthru.forget.receipts import Held, Receipt
 from memthru.forget.requests import LONGEST_VALUE, request_for
 from memthru.forget.targets import Target
-from memthru.jobs.worker import Worker
 from memthru.memory.choices import PolicyOf
 from memthru.notes import Space, storable
 from memthru.settings import Settings
@@ -44,7 +43,6 @@ class Forgets:
     _db: Database
     _policy_of: PolicyOf
     _forgetter: Forgetter
-    _worker: Worker
     _storage: "Storage"
 
     def forget(
@@ -77,9 +75,7 @@ class Forgets:
             target = Target(ids=self._existing(within, ids))
         else:
             target = Target(everything=True)
-        result = self._forgetter.forget(within, target, dry_run=dry_run, confirm=confirm, by_tool=by_tool)
-        self._worker.wake()
-        return result
+        return self._forgetter.forget(within, target, dry_run=dry_run, confirm=confirm, by_tool=by_tool)
 
     def audit(self, value: str) -> Audit:
         """Where a value is, in this space."""

@@ -51,7 +51,7 @@ class Handle:
     @property
     def notes(self) -> Notes:
         m = self._memory
-        return Notes(self.space, m.db, m.settings, m.policy_of, m.guards, m.forgetter, m.worker, self.reviews)
+        return Notes(self.space, m.db, m.settings, m.policy_of, m.guards, m.forgetter, self.reviews)
 
     @property
     def facts(self) -> Facts:
@@ -73,19 +73,17 @@ class Handle:
     @property
     def forgets(self) -> Forgets:
         m = self._memory
-        return Forgets(self.space, m.db, m.policy_of, m.forgetter, m.worker, m.storage)
+        return Forgets(self.space, m.db, m.policy_of, m.forgetter, m.storage)
 
     @property
     def reviews(self) -> Reviews:
         m = self._memory
-        return Reviews(self.space, m.db, m.fingerprints, m.forgetter, m.worker)
+        return Reviews(self.space, m.db, m.fingerprints, m.forgetter)
 
     @property
     def nightly(self) -> Nightly:
         m = self._memory
-        return Nightly(
-            self.space, m.db, m.settings, m.fingerprints, m.policy_of, m.models, m.worker, self.reviews
-        )
+        return Nightly(self.space, m.db, m.settings, m.fingerprints, m.policy_of, m.models, self.reviews)
 
     @property
     def choices(self) -> Choices:

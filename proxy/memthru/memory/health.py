@@ -12,7 +12,7 @@ from memthru.notes import Space
 from memthru.observe.metrics import Metrics
 from memthru.recall.recaller import Recaller
 from memthru.save.models import Models
-from memthru.save.queue import PendingSaves
+from memthru.save.queue import SaveQueue
 from memthru.store import health, jobs, traces
 from memthru.store.database import Database
 from memthru.upstream import Upstreams
@@ -55,7 +55,7 @@ class Health:
     _policy_of: PolicyOf
     _keys: Keys
     _recall: Recaller
-    _saves: PendingSaves
+    _saves: SaveQueue
     _models: Models
     _upstreams: Upstreams
     _metrics: Metrics
@@ -110,7 +110,8 @@ class Health:
             reachable = True
             age = max(time.time() - backlog.oldest, 0) if backlog.oldest else 0
             self._metrics.queue(backlog.pending, backlog.waiting, backlog.failed, age)
-        self._metrics.indexes(len(self._recall.indexes), self._recall.indexes.nbytes)
+        held = self._recall.indexes.held()
+        self._metrics.indexes(len(held), sum(index.nbytes for index in held))
         self._metrics.health(reachable, self.embedder in ("ready", "none"))
         return self._metrics.text()
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memthru.jobs.worker import Worker
 from memthru.notes import Space
-from memthru.save.queue import PendingSaves
+from memthru.save.queue import SaveQueue
 from memthru.store import jobs
 from memthru.store.database import Database
 
@@ -13,7 +13,7 @@ from memthru.store.database import Database
 class Jobs:
     _space: Space
     _db: Database
-    _saves: PendingSaves
+    _saves: SaveQueue
     _worker: Worker
 
     async def flush(self) -> None:
@@ -23,7 +23,5 @@ class Jobs:
 
     def retry(self) -> int:
         """Queue the space's failed jobs again, and say how many there were."""
-        with self._db.transaction() as conn:
-            retried = jobs.retry_failed(conn, self._space)
-        self._worker.wake()
-        return retried
+        with self._db.write(self._space) as change:
+            return jobs.retry_failed(change.conn, self._space)

@@ -2,14 +2,13 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memthru.errors import MemthruError
 from memthru.fingerprints import Fingerprints
-from memthru.jobs.worker import Worker
 from memthru.memory.choices import PolicyOf
 from memthru.memory.reviews import Entry, Reviews
-from memthru.notes import Space, now
+from memthru.notes import Space
 from memthru.save.models import Models
 from memthru.save.nightly import schedule, wording
 from memthru.save.nightly.steps import Pass
@@ -18,10 +17,6 @@ from memthru.save.prompts import load_prompt
 from memthru.settings import Settings
 from memthru.store import spaces
 from memthru.store.database import Database
-from memthru.store.jobs import Job
-
-if TYPE_CHECKING:
-    from memthru.memory.parts import Memory
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,6 @@ class Nightly:
     _fingerprints: Fingerprints
     _policy_of: PolicyOf
     _models: Models
-    _worker: Worker
     _reviews: Reviews
 
     async def run(self) -> Outcome:
@@ -72,7 +66,6 @@ class Nightly:
         suggested = await asyncio.to_thread(
             lambda: [entry for review in steps.record(found) if (entry := self._reviews.describe(review))]
         )
-        self._worker.wake()
         return Outcome(steps.merged, suggested, unworded)
 
     async def _worded(self, steps: Pass, found: list[Suggestion]) -> tuple[list[Suggestion], str | None]:
@@ -95,19 +88,3 @@ class Nightly:
         except MemthruError as error:
             return better, error.message
         return better, None
-
-
-def install(memory: "Memory") -> None:
-    """Put the pass on the worker's schedule."""
-
-    async def run(job: Job) -> None:
-        await memory.space(job.space).nightly.run()
-
-    def queue_nightly_passes() -> None:
-        policies = memory.policies
-        rules = {name: policies.named(name).nightly for name in policies.names}
-        if schedule.queue_due(memory.db, policies.default.nightly, rules, now(), memory.settings.zone):
-            memory.worker.wake()
-
-    memory.worker.handle(schedule.JOB, run, at_once=1)
-    memory.worker.every(schedule.CHECK_SECONDS, queue_nightly_passes)

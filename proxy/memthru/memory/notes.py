@@ -8,18 +8,17 @@ from typing import Any, NamedTuple
 from memthru.errors import BadRequest, NotFound
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
-from memthru.jobs.worker import Worker
 from memthru.memory import drafts
 from memthru.memory.choices import PolicyOf
 from memthru.memory.drafts import Draft as Draft
 from memthru.memory.reviews import Reviews
-from memthru.notes import FORGOTTEN, Note, Space, by_time
-from memthru.save.admit import keep
+from memthru.notes import Note, Space, by_time
+from memthru.save.admit import Screen, admit, admit_edit
 from memthru.save.facts import edit_fact, put_fact
 from memthru.save.nightly.duplicates import MERGED_INTO
 from memthru.save.nightly.pins import pin_tokens
 from memthru.settings import Settings
-from memthru.store import facts, notes, panel, spaces
+from memthru.store import facts, notes, panel
 from memthru.store.containing import folded, holds
 from memthru.store.database import Change, Connection, Database
 from memthru.store.reviews import Review
@@ -69,35 +68,33 @@ class Notes:
     _policy_of: PolicyOf
     _guards: Guards
     _forgetter: Forgetter
-    _worker: Worker
     _reviews: Reviews
 
     def add(self, draft: Draft) -> Note:
         """A written note is always stored, even if its words were once forgotten."""
-        note = drafts.written(draft, self._settings, self._policy_of(self._space))
+        note = drafts.written(draft, self._settings)
+        screen = Screen(None, self._policy_of(self._space).save.secrets)
         with self._db.write(self._space) as change:
             if missing := set(note.derived_from) - set(
                 notes.get(change.conn, self._space, note.derived_from)
             ):
                 raise BadRequest(f"this space has no note {min(missing)[:80]!r}", param="derived_from")
-            note = _put_fact(change, note) if note.key else keep(change, [note])[0]
-        self._worker.wake()
-        return note
+            return _put_fact(change, note, screen) if note.key else admit(change, [note], screen)[0]
 
     def add_for_agent(self, draft: Draft) -> tuple[Note, Review | None]:
         """A model's tool call is no person: it brings back nothing forgotten, and its pin waits for review."""
-        policy = self._policy_of(self._space)
-        note = drafts.written(replace(draft, pinned=False), self._settings, policy)
+        note = drafts.written(replace(draft, pinned=False), self._settings)
+        secrets = self._policy_of(self._space).save.secrets
         with self._db.write(self._space) as change:
-            guard = self._guards.of(spaces.state_of(change), change.conn)
-            words = {name: getattr(note, name) for name in ("text", "subject", "key", "value")}
-            scrubbed: dict[str, Any] = {name: guard.scrub(text) for name, text in words.items() if text}
-            note = replace(note, **scrubbed)
-            if note.key and FORGOTTEN in f"{note.subject} {note.key} {note.value}":
-                raise BadRequest("the user asked for this to be forgotten, so it was not written")
-            note = put_fact(change, note) if note.key else keep(change, [note])[0]
-        self._worker.wake()
-        return note, self._reviews.suggest_pin(note) if draft.pinned else None
+            screen = Screen(self._guards.within(change), secrets)
+            stored = (
+                put_fact(change, note, screen)
+                if note.key
+                else next(iter(admit(change, [note], screen)), None)
+            )
+        if stored is None:
+            raise BadRequest("the user asked for this to be forgotten, so it was not written")
+        return stored, self._reviews.suggest_pin(stored) if draft.pinned else None
 
     def get(self, note_id: str) -> Note:
         with self._db.read() as conn:
@@ -120,7 +117,8 @@ class Notes:
         policy = self._policy_of(self._space)
         with self._db.write(self._space) as change:
             note = old = _visible(change.conn, self._space, note_id)
-            if changes := drafts.revised(old, fields, self._settings, policy):
+            changes = drafts.revised(old, fields, self._settings)
+            if changes := admit_edit(old, changes, Screen(None, policy.save.secrets)):
                 new = replace(old, **changes)
                 note = edit_fact(change, old, new) if old.key else notes.update(change, old, **changes)
                 self._forgetter.edited(change, old, note)
@@ -129,7 +127,6 @@ class Notes:
             change.rewrote |= note != old
         if changes and reclaim:
             self._forgetter.finish()
-        self._worker.wake()
         return note
 
     def pin(self, note_id: str, pinned: bool = True) -> Note:
@@ -207,9 +204,10 @@ class Notes:
         return Pins([(pin, pin_tokens(pin)) for pin in pinned], self._policy_of(self._space).pins.budget)
 
 
-def _put_fact(change: Change, fact: Note) -> Note:
+def _put_fact(change: Change, fact: Note, screen: Screen) -> Note:
     """A person's replacement of a pinned fact takes over its pin."""
-    kept = put_fact(change, fact)
+    kept = put_fact(change, fact, screen)
+    assert kept is not None, "nothing that a person writes is refused"
     if kept.past:
         return kept
     replaced = [old for old in facts.history(change.conn, change.space, kept) if old.pinned and not fact.many]

@@ -1,23 +1,20 @@
-"""The parts of one installation, put together, and its background work, listed by hand."""
+"""The parts of one installation, put together."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
-from functools import partial
 from typing import TypeVar
 
-from memthru import tokens
+from memthru import threads, tokens
+from memthru.cache import Caches
 from memthru.errors import BadSetting, StoreError
 from memthru.files.folders import Folders
-from memthru.files.importing import undo_abandoned
 from memthru.fingerprints import Fingerprints
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
-from memthru.jobs.worker import Later, Worker
-from memthru.memory import nightly, process
-from memthru.memory.additions import Additions
+from memthru.jobs.worker import Worker
+from memthru.memory import process
+from memthru.memory.background import list_work
 from memthru.memory.data_folder import fingerprints_for, make_private
 from memthru.memory.forgets import Storage
 from memthru.memory.handle import Handle
@@ -30,15 +27,12 @@ from memthru.observe.metrics import Metrics
 from memthru.observe.spans import Spans
 from memthru.policy import Policies, Policy
 from memthru.recall.recaller import Recaller
-from memthru.save.extraction import Extractor
 from memthru.save.models import Models
-from memthru.save.queue import PendingSaves
+from memthru.save.queue import SaveQueue
 from memthru.save.record import Recorder
-from memthru.save.summaries import Summariser
 from memthru.settings import Settings
-from memthru.store import spaces, traces
+from memthru.store import spaces
 from memthru.store.database import Database
-from memthru.store.jobs import Job
 from memthru.store.migrations import migrate
 from memthru.upstream import Upstreams
 
@@ -51,13 +45,13 @@ class Memory:
     ) -> None:
         self.settings, self.policies, self.db, self.fingerprints = settings, policies, db, fingerprints
         self.upstreams = Upstreams(settings)
-        self.recall = Recaller(db, settings, self.upstreams, serving)
-        self.additions = Additions(db)
-        self.guards = Guards(db, fingerprints)
-        self.forgetter = Forgetter(db, settings, fingerprints, self.recall, self.guards)
-        self.recorder = Recorder(db, fingerprints, self.guards)
-        self.saves = PendingSaves(threads=2 if db.path else 8)
+        self.caches = Caches(db, settings.index_mb * 2**20)
+        self.recall = Recaller(db, self.caches, settings, self.upstreams, serving)
+        self.guards = Guards(db, self.caches, fingerprints)
+        self.forgetter = Forgetter(db, settings, fingerprints, self.recall, self.guards, self.caches)
+        self.saves = SaveQueue()
         self.models = Models(settings, self.upstreams, fingerprints, db)
+        self.recorder = Recorder(db, self.caches, self.guards, self.models)
         self.worker = Worker(db, self.models.keyring)
         self.folders = Folders(db, settings, fingerprints, self.guards)
         self.metrics, self.spans = Metrics(), Spans()
@@ -71,20 +65,8 @@ class Memory:
             db, self.policy_of, self.keys, self.recall, self.saves, self.models, self.upstreams, self.metrics
         )
 
-        self.forgetter.on_erase(self.additions.drop)
-        self.forgetter.on_erase(self.recorder.erased)
         self.forgetter.on_erase(self.folders.rewrite)
-        self.worker.handle("embed", self._embed, at_once=2)
-        self.worker.handle("extract", Extractor(db, settings, self.models, self.guards))
-        self.worker.handle("summarise", Summariser(db, settings, self.models, self.guards))
-        self.worker.every(2, self.recall.sweep)
-        self.worker.every(2, self.additions.sweep)
-        self.worker.every(2, self.forgetter.chores)
-        self.worker.every(3600, partial(self.forgetter.expire, self.policy_of))
-        self.worker.every(60, partial(undo_abandoned, db))
-        self.worker.every(60, self._expire_traces)
-        self.worker.every(10, process.give_back_memory)
-        nightly.install(self)
+        list_work(self)
 
     def space(self, space: Space) -> Handle:
         return Handle(self, space)
@@ -107,9 +89,7 @@ class Memory:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Load the embedder and work on the queue for as long as this is open."""
-        loop = asyncio.get_running_loop()
-        # Threads mostly wait here, on a lock or a VACUUM, so there are more of them than cores.
-        loop.set_default_executor(ThreadPoolExecutor(64, thread_name_prefix="work"))
+        asyncio.get_running_loop().set_default_executor(threads.pool("work"))
         self.recall.start()
         tasks = [asyncio.create_task(self.worker.run()), asyncio.create_task(asyncio.to_thread(self._warm))]
         try:
@@ -127,19 +107,6 @@ class Memory:
         self.upstreams.warm()
         self.recall.await_embedder()
         process.give_back_memory()
-
-    async def _embed(self, job: Job) -> bool:
-        if self.recall.embedder_state == "loading":
-            raise Later(1)
-        return await asyncio.to_thread(self.recall.embed_pending, job.space)
-
-    def _expire_traces(self) -> None:
-        before = time.time() - self.settings.trace_days * 86400
-        with self.db.read() as conn:
-            expired = traces.any_before(conn, before)
-        while expired:
-            with self.db.transaction() as conn:
-                expired = traces.expire(conn, before) > 0
 
 
 @contextmanager

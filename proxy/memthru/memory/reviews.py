@@ -10,7 +10,6 @@ from memthru.forget.cutting import FORGET
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.holding import REASONS
 from memthru.forget.receipts import Held, Receipt
-from memthru.jobs.worker import Worker
 from memthru.notes import Note, Space, iso
 from memthru.save.nightly import deciding, describing
 from memthru.save.nightly.describing import Description
@@ -65,7 +64,6 @@ class Reviews:
     _db: Database
     _fingerprints: Fingerprints
     _forgetter: Forgetter
-    _worker: Worker
 
     def listed(self, decided: bool = False) -> list[Entry]:
         """Newest first: the open ones, or with `decided`, those that were answered last."""
@@ -107,7 +105,6 @@ class Reviews:
         else:
             with self._db.write(self._space) as change:
                 deciding.approve(change, self._fingerprints, self._get(review_id, change.conn))
-        self._worker.wake()
         return self._entry(self._get(review_id), receipt)
 
     def reject(self, review_id: str) -> Entry:

@@ -17,7 +17,6 @@ from memthru.files.marking import marked
 from memthru.files.merging import is_emptied, revision_of
 from memthru.files.readers import workspace
 from memthru.files.reading import Report
-from memthru.files.screening import was_erased
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guards
 from memthru.memory import drafts
@@ -26,6 +25,7 @@ from memthru.memory.notes import Notes
 from memthru.notes import Note, Space, now
 from memthru.policy import Policy
 from memthru.recall.fragments.options import rules_of
+from memthru.save.admit import Screen, without_secrets
 from memthru.settings import Settings
 from memthru.store import facts, folders
 from memthru.store.database import Database
@@ -146,7 +146,7 @@ class Changes:
         found: dict[str, Note] = {}
         for name, item in lines:
             id_ = item.id or ""
-            if id_ in self.earlier or was_erased(id_, self.guard, self.fingerprints):
+            if id_ in self.earlier or self.guard.erased_note(id_):
                 self.done.warnings.append(f"{name}, line {item.line}: removed, since its note was forgotten")
             elif item.text:
                 found.setdefault(id_, workspace.note_of(name, item, self.zone))
@@ -198,7 +198,10 @@ class Changes:
             clock = item.clock or ((today.hour, today.minute) if pages.day_of(name) == today.date() else None)
             bare = Item(self._scrubbed(name, item), clock=clock)
             draft = Draft(**workspace.described(name, bare, self.zone))
-            id_ = unseen.pop((name, pages.line_of(drafts.written(draft, self.settings, self.policy))), None)
+            written = without_secrets(
+                drafts.written(draft, self.settings), Screen(None, self.policy.save.secrets)
+            )
+            id_ = unseen.pop((name, pages.line_of(written)), None)
         if id_ is None:
             note = self.writer.add(replace(draft, many=self._is_list(draft)))
             self.done.added += 1

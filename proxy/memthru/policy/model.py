@@ -18,6 +18,10 @@ class WindowPolicy(Section):
     """A cut trims down to this share of the budget."""
     messages: int = Field(0, ge=0)
     """The most messages of history to forward, in whole turns; 0 leaves it to the budget."""
+    clear_tools: bool = True
+    """At a cut, old tool results become short stubs."""
+    keep_tools: int = Field(3, ge=0)
+    """How many of the newest results stay."""
     boundary: Literal["persistent", "daily", "idle"] = "persistent"
     reset_at: time = time(4)
     idle_minutes: int = Field(120, gt=0)

@@ -70,6 +70,13 @@ class Message:
     """Set if this is a tool's result whose content may be replaced."""
     lead_in: bool = False
     """The rest of the request depends on this, so no cut drops it. It is never stored, and starts no turn."""
+    scrubbed: str | None = None
+    """Its words without forgotten text, once any has been taken out of `raw`."""
+
+    @property
+    def shown(self) -> str:
+        """Its words as the model will see them."""
+        return self.words if self.scrubbed is None else self.scrubbed
 
 
 def read(raw: Json) -> Message:

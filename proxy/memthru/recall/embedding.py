@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Literal, NamedTuple
 
-from memthru import tokens
+from memthru import threads, tokens
 from memthru.errors import MemthruError, StoreError
 from memthru.notes import Space
 from memthru.recall import embedders
@@ -53,15 +53,14 @@ class Embedding:
         self._settled, self._wanted, self._closed = threading.Event(), threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
         self._warm_by = 0.0
-        self._beside = ThreadPoolExecutor(1, "query")
+        self._beside = threads.pool("query")
 
     def start(self) -> None:
         """Load in the background, and go on trying for as long as it fails."""
         if self.state != "none" and self._thread is None:
             self._warm_by = time.monotonic() + _WARM_UP
             self._wanted.set()
-            self._thread = threading.Thread(target=self._keep_loaded, name="embedder", daemon=True)
-            self._thread.start()
+            self._thread = threads.start("embedder", self._keep_loaded)
 
     def load(self) -> None:
         """One try. A failure is no error: it shows in `state` and `problem`."""

@@ -5,13 +5,13 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memthru import threads
 from memthru.errors import StoreError
 from memthru.recall import traits
 from memthru.recall.chroma import Chroma, is_gone
@@ -74,7 +74,7 @@ class Mirrors:
         self._from = None if not usable else 1 if settings.index == "chroma" else CROSSOVER
         self._mirrors: dict[str, _Mirror] = {}
         self._lock = threading.Lock()
-        self._copier = ThreadPoolExecutor(1, "chroma")
+        self._copier = threads.pool("chroma")
         self._retry_at = 0.0
         self.problem: str | None = None
         if settings.index == "chroma" and settings.database_url and not self._url:

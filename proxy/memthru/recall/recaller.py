@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
 from memthru import tokens
+from memthru.cache import Caches
 from memthru.notes import Note, Space
 from memthru.policy import Policy
 from memthru.recall import block, packing, prompts, ranking, typos
@@ -70,10 +71,12 @@ class Recalled:
 
 
 class Recaller:
-    def __init__(self, db: Database, settings: Settings, upstreams: "Upstreams", serving: bool) -> None:
+    def __init__(
+        self, db: Database, caches: Caches, settings: Settings, upstreams: "Upstreams", serving: bool
+    ) -> None:
         self._db, self._zone = db, settings.zone
         self._embedding = Embedding(db, settings, upstreams.embed)
-        self.indexes = Indexes(db, settings.zone, settings.index_mb * 2**20)
+        self.indexes = Indexes(db, caches, settings.zone)
         self.mirrors = Mirrors(settings, serving)
 
     @property
@@ -106,7 +109,7 @@ class Recaller:
 
     def look_ahead(self, space: Space, words: str, time: datetime, zone: tzinfo) -> Ahead | None:
         """Begin to embed a turn's words, which is half of a recall, while its request is matched and trimmed."""
-        if (index := self.indexes.peek(space.id)) is None or index.vectors is None:
+        if (index := self.indexes.peek(space)) is None or index.vectors is None:
             return None
         prompt = prompts.read(words, (), time, zone, index.speakers)
         return None if prompt.filler or prompt.vague else self._embedding.begin_query(prompt.text)
@@ -164,25 +167,26 @@ class Recaller:
             state = spaces.state(conn, space)
         self._catch_up(state)
 
-    def sweep(self) -> None:
-        """Let go of what other processes have forgotten, in spaces that get no request."""
-        for state in self.indexes.behind():
-            self._catch_up(state)
-        self.mirrors.release(self.indexes.holds)
+    def let_go(self, changed: Sequence[SpaceState]) -> None:
+        """Drop what has been edited or forgotten in these spaces, and the mirrors of indexes that are gone."""
+        for state in changed:
+            if self.indexes.peek(state.space):
+                self._catch_up(state)
+        self.mirrors.release({index.space.id for index in self.indexes.held()}.__contains__)
 
     def erase(self, space: Space) -> None:
         """Hold nothing that has left the database. The index is corrected if it can be: reading it is slow."""
-        if self.indexes.holds(space.id):
+        if self.indexes.peek(space):
             with self._db.read() as conn:
                 state = spaces.state(conn, space)
             if not self.indexes.current(state, self._embedding.meaning, patience=0.5)[1]:
-                self.indexes.drop(space.id)
+                self.indexes.drop(space)
         self.mirrors.erase(space.id)
 
     def embed_pending(self, space: Space) -> bool:
         """One short batch of the `embed` job; True if more is left."""
         more = self._embedding.embed_pending(space)
-        if self.indexes.holds(space.id):
+        if self.indexes.peek(space):
             self.refresh(space)
         return more
 

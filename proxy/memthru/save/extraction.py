@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memthru.forget.guard import Guards
-from memthru.forget.holding import blocked, hold_caught
+from memthru.forget.holding import hold_caught
 from memthru.forget.requests import parse_request
-from memthru.notes import Note
+from memthru.notes import FORGOTTEN, Note
 from memthru.recall.block import zone_of
 from memthru.save import material
+from memthru.save.admit import Screen
 from memthru.save.answers import BadAnswer, CutOff
 from memthru.save.claims import read_claims
 from memthru.save.facts import put_fact
@@ -23,6 +24,7 @@ from memthru.store.database import Database
 from memthru.store.jobs import Job
 from memthru.text import wording
 from memthru.text.quotes import VERY_LONG, find
+from memthru.text.secrets import REDACTED
 
 _WAITING_READ, _KNOWN_READ, _EARLIER_READ = 48, 1000, 40
 _MESSAGES_A_CALL = 12
@@ -113,9 +115,11 @@ class Extractor:
         with self._db.write(job.space) as change:
             if not facts.unchanged(change.conn, job.space, shown):
                 return False
+            # A fact quotes a stored message, which holds a secret only if the policy keeps them.
+            screen = Screen(self._guards.within(change), keeps_secrets=True)
             for fact in believed:
-                if not blocked(change, self._guards, fact, [said[fact.derived_from[0]]]):
-                    put_fact(change, fact)
+                if not any(marker in (fact.value or "") for marker in (FORGOTTEN, REDACTED)):
+                    put_fact(change, fact, screen)
             facts.mark_due(change, said, False)
             for message, wish in caught:
                 hold_caught(change, self._guards.fingerprints, message, wish.about)

@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 
 from memthru.notes import Note
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit, screened
 from memthru.store import facts, notes, timeline
 from memthru.store.database import Change
 from memthru.store.facts import settle
@@ -21,11 +21,16 @@ def fact_text(subject: str | None, key: str | None, value: str | None) -> str:
     return f"{owner}{(key or '').replace('_', ' ')}: {value or ''}"
 
 
-def put_fact(change: Change, note: Note) -> Note:
-    """Store a saying, and return the note that stands for its value: itself, or the one that it confirms."""
-    note = replace(note, subject=note.subject or USER, valid_from=note.valid_from or note.time)
-    if not note.key:
-        return keep(change, [note])[0]
+def put_fact(change: Change, fact: Note, screen: Screen) -> Note | None:
+    """Store a saying, and return the note that stands for its value: itself, or the one that it confirms.
+
+    None if the screen refuses it.
+    """
+    fact = replace(fact, subject=fact.subject or USER, valid_from=fact.valid_from or fact.time)
+    if not fact.key:
+        return next(iter(admit(change, [fact], screen)), None)
+    if (note := screened(change.conn, change.space, fact, screen)) is None:
+        return None
     stored = {fact.id: fact for fact in facts.of_key(change.conn, change.space, note.subject, note.key)}
     value = timeline.plain(note.value)
     twins = [fact for fact in stored.values() if timeline.plain(fact.value) == value]
@@ -41,7 +46,7 @@ def put_fact(change: Change, note: Note) -> Note:
     # Arranged before it is stored, so that a repeat is never in sight and hiding it rewrites nothing.
     last = max((fact.seq for fact in stored.values()), default=0)
     arranged = {fact.id: fact for fact in timeline.arrange([*stored.values(), replace(note, seq=last + 1)])}
-    [note] = keep(change, [replace(arranged.pop(note.id, note), seq=0)])
+    [note] = admit(change, [replace(arranged.pop(note.id, note), seq=0)], screen)
     for settled in arranged.values():
         facts.rewrite(change, stored[settled.id], settled)
     if not note.hidden:

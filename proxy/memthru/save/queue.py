@@ -5,12 +5,12 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
 from cachetools import TTLCache
 
+from memthru import threads
 from memthru.errors import StoreError
 from memthru.notes import Space
 
@@ -32,11 +32,10 @@ class _Save:
     tried: asyncio.Future[None]
 
 
-class PendingSaves:
+class SaveQueue:
     """Each space's saves are written in order, and tried again for as long as the database fails."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="save")
+    def __init__(self) -> None:
         self._queues: dict[str, deque[_Save]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._bytes = 0
@@ -90,14 +89,13 @@ class PendingSaves:
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
-        self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _drain(self, space_id: str) -> None:
         queue = self._queues[space_id]
         while queue:
             save = queue[0]
             try:
-                await asyncio.get_running_loop().run_in_executor(self._threads, save.write)
+                await threads.run("save", save.write)
             except StoreError as error:
                 if space_id not in self._failing:
                     log.warning("a turn could not be saved, and stays queued: %s", error)

@@ -1,95 +1,11 @@
-"""Edits, swipes and branches: which notes a request withdraws, and which it brings back."""
+"""Withdrawing and restoring the notes that a request's edits and swipes concern."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from typing import Literal
-
-from memthru.ask.match import Place
-from memthru.ask.transcript import Transcript, Turn
-from memthru.notes import Space
+from memthru.ask.edits import Revision
 from memthru.store import facts, notes, turns
-from memthru.store.database import Change, Connection
-from memthru.store.turns import StoredTurn
-
-# Words, but single characters in the scripts that are written without spaces.
-_PIECES = re.compile(
-    r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+"
-)
-# More different messages than this after one reply is a fixed preamble, not a person trying again.
-_MOST_BRANCHES = 3
+from memthru.store.database import Change
 
 
-@dataclass(slots=True)
-class Revision:
-    marks: dict[str, Literal["reply", "turn"] | None] = field(default_factory=dict)
-    """Stored turns, each with what is now withdrawn of it."""
-    withdrawn: set[str] = field(default_factory=set)
-    restored: set[str] = field(default_factory=set)
-
-
-def is_rewording(old: str, new: str) -> bool:
-    old, new = old[:4000].casefold(), new[:4000].casefold()
-    if (
-        SequenceMatcher(None, _PIECES.findall(old)[:300], _PIECES.findall(new)[:300], autojunk=False).ratio()
-        >= 0.6
-    ):
-        return True
-    return len(old) < 80 and len(new) < 80 and SequenceMatcher(None, old, new).ratio() >= 0.8
-
-
-def revise(conn: Connection, space: Space, transcript: Transcript, place: Place) -> Revision:
-    """Reads only, so that recall can leave out what the request is about to withdraw."""
-    revision = Revision()
-    for stored in place.seen:
-        if stored.withdrawn:
-            revision.marks[stored.id] = None
-            revision.restored.update(stored.notes)
-    revision.restored.update(twin.said_note for twin in place.twins if twin.withdrawn and twin.said_note)
-    if not place.certain:
-        return revision
-    path = transcript.turns[: len(place.seen) + 1]
-    children = place.tree.children
-    for at, turn in enumerate(path):
-        parent = place.seen[at - 1].id if at else None
-        own = place.seen[at] if at < len(place.seen) else None
-        if len(children.get(parent, ())) > (own is not None):
-            siblings = [other for other in place.tree.after(parent) if other is not own]
-            if turn is not transcript.current:
-                _swipe(revision, turn, siblings)
-            if own is None or own.withdrawn == "turn":
-                _edit(conn, space, revision, turn, siblings)
-    revision.withdrawn -= (
-        {id_ for stored in place.seen for id_ in stored.notes} if revision.withdrawn else set()
-    )
-    return revision
-
-
-def _swipe(revision: Revision, turn: Turn, siblings: Sequence[StoredTurn]) -> None:
-    """The request goes on from one reply, so the turn's other replies are withdrawn."""
-    for other in siblings:
-        if other.said == turn.said and other.reply != turn.reply and not other.withdrawn:
-            revision.marks[other.id] = "reply"
-            revision.withdrawn.update(id_ for id_ in other.reply_notes.values() if id_)
-
-
-def _edit(
-    conn: Connection, space: Space, revision: Revision, turn: Turn, siblings: Sequence[StoredTurn]
-) -> None:
-    others = [other for other in siblings if other.said != turn.said and other.withdrawn != "turn"]
-    # An app that names its conversation may send no history at all, and then every turn is a first one.
-    most = _MOST_BRANCHES if others and others[0].parent else 1
-    if not others or len({other.said for other in others}) > most:
-        return
-    said = notes.get(conn, space, (other.said_note for other in others if other.said_note))
-    for other in others:
-        if other.said_note in said and is_rewording(said[other.said_note].text, turn.words):
-            revision.marks[other.id] = "turn"
-            revision.withdrawn.update(other.notes)
-
-
-def apply(change: Change, revision: Revision) -> None:
+def apply_revision(change: Change, revision: Revision) -> None:
     for turn_id, withdrawn in revision.marks.items():
         turns.update(change, turn_id, withdrawn=withdrawn)
     moved = []

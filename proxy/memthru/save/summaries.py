@@ -9,14 +9,13 @@ from itertools import groupby
 from memthru import tokens
 from memthru.forget.guard import Guards
 from memthru.notes import Note, Space
-from memthru.policy import Policy
 from memthru.save import excerpts
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.save.answers import BadAnswer, without_thinking
 from memthru.save.models import Models
 from memthru.save.prompts import load_prompt, tagged
 from memthru.settings import Settings
-from memthru.store import facts, notes, spaces, summaries
+from memthru.store import facts, notes, summaries
 from memthru.store.database import Connection, Database
 from memthru.store.jobs import Job
 from memthru.store.summaries import ALL_CHATS
@@ -31,25 +30,6 @@ _MOST_MESSAGES = 2000
 _MOST_CALLS = 8
 # Replaced segments stay for the turns that still show them, which a cut ends long before this many.
 _REPLACED_KEPT = 40
-
-
-def summary_for(
-    conn: Connection, space: Space, policy: Policy, conversation: str, left_out: Sequence[str]
-) -> list[Note]:
-    """The segments to show for the messages that have left the window, or for all chats; oldest first."""
-    if policy.summary.scope == "space":
-        found = summaries.segments(conn, space, ALL_CHATS)
-    elif policy.summary.scope == "conversation" and (gone := set(left_out)):
-        found = summaries.segments(conn, space, conversation)
-        found = [segment for segment in found if not gone.isdisjoint(segment.derived_from)]
-    else:
-        return []
-    chosen, left = [], policy.summary.budget
-    for segment in reversed(found):
-        if (left := left - tokens.count(segment.text)) < 0:
-            break
-        chosen.append(segment)
-    return chosen[::-1]
 
 
 @dataclass(frozen=True)
@@ -126,16 +106,14 @@ class Summariser:
 
     def _store(self, job: Job, step: _Step, text: str, length: int) -> bool:
         """False if a message or a segment changed while the model wrote; then nothing is stored."""
-        source = "\n".join(message.text for message in step.messages)
         times = [message.time for message in step.messages]
         text = excerpts.clip(redact(text), length, head=0.4)
         with self._db.write(job.space) as change:
             if not facts.unchanged(change.conn, job.space, [*step.messages, *step.replaces]):
                 return False
-            guard = self._guards.of(spaces.state_of(change), change.conn)
             segment = Note(
                 kind="summary",
-                text=excerpts.clip(guard.scrub(text, guard.found(source)), length, head=0.4),
+                text=text,
                 time=max(times),
                 source="inferred",
                 derived_from=tuple(message.id for message in step.messages),
@@ -145,7 +123,8 @@ class Summariser:
                 valid_until=max(times),
                 options={"cap": job.payload["cap"]},
             )
-            keep(change, [segment])
+            if not admit(change, [segment], Screen(self._guards.within(change))):
+                raise BadAnswer("the model's summary holds nothing but forgotten text")
             for replaced in step.replaces:
                 notes.update(change, replaced, hidden="merged")
             stale = sorted(

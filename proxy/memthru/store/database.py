@@ -19,6 +19,7 @@ from sqlalchemy.dialects import sqlite
 from memthru.errors import BadSetting, StoreError
 from memthru.notes import Space
 from memthru.store.tables import spaces, suit_postgres
+from memthru.threads import Signal
 
 __all__ = [
     "PATIENCE",
@@ -72,6 +73,7 @@ class Change:
     version: int
     epoch: int
     forgets: int
+    forgot_at: float
     rewrote: bool = False
     """Set when something is edited, hidden or removed. It moves the epoch, which empties caches."""
     forgot: bool = False
@@ -84,7 +86,7 @@ _MOVE = (
     spaces.update()
     .where(spaces.c.id == bindparam("space"))
     .values(version=spaces.c.version + 1)
-    .returning(spaces.c.version, spaces.c.epoch, spaces.c.forgets)
+    .returning(spaces.c.version, spaces.c.epoch, spaces.c.forgets, spaces.c.forgot_at)
 )
 _SETTLE = (
     spaces.update().where(spaces.c.id == bindparam("space")).values(bytes=spaces.c.bytes + bindparam("grew"))
@@ -98,6 +100,8 @@ class Database:
         self.engine = _sqlite(self.path) if self.path else _postgres(url or "")
         # SQLite's own wait polls with long sleeps, so writers in this process queue here instead.
         self._writer = threading.Lock()
+        self.written = Signal()
+        """Set after each change to a space, which may have queued a job."""
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -155,16 +159,20 @@ class Database:
             change = Change(conn, space, *moved)
             yield change
             if change.rewrote or change.forgot or change.grew:
-                epoch, forgets = (
-                    change.epoch + (change.rewrote or change.forgot),
-                    change.forgets + change.forgot,
-                )
+                epoch = _next(change.epoch) if change.rewrote or change.forgot else change.epoch
+                forgets = _next(change.forgets) if change.forgot else change.forgets
                 conn.execute(
                     _SETTLE, {"space": space.id, "epoch": epoch, "forgets": forgets, "grew": change.grew}
                 )
+        self.written.set()
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _next(counter: int) -> int:
+    """The time in microseconds, so that a restored database does not reach a value that it has had before."""
+    return max(counter + 1, time.time_ns() // 1000)
 
 
 def _sqlite(path: Path) -> Engine:

@@ -7,7 +7,7 @@ from sqlalchemy import case, select
 
 from memthru.notes import Space, new_id
 from memthru.store.database import Change, Connection, batches, upsert
-from memthru.store.tables import cleanups, erasures, reviews, spaces, tombstones
+from memthru.store.tables import cleanups, erasures, reviews, tombstones
 
 Extent = Literal["whole", "cut", "opening"]
 """How much of a note went. An "opening" went whole, but may well be said again: a greeting, a short question."""
@@ -56,13 +56,6 @@ def marks_of(conn: Connection, space: Space) -> dict[str, Extent]:
     return dict(
         conn.execute(select(erasures.c.mark, erasures.c.how).where(erasures.c.space == space.id)).all()
     )
-
-
-def forget_counts(conn: Connection, space_ids: Iterable[str]) -> dict[str, int]:
-    """`forgets` of those of the spaces that have had one."""
-    query = select(spaces.c.id, spaces.c.forgets).where(spaces.c.forgets > 0)
-    found = (conn.execute(query.where(spaces.c.id.in_(batch))) for batch in batches(space_ids))
-    return {space_id: forgets for rows in found for space_id, forgets in rows}
 
 
 def held(conn: Connection, space: Space) -> tuple[list[Tombstone], dict[str, Extent]]:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, func, select, tuple_
 
 from memthru.notes import Note, Space
 from memthru.store import notes as stored
+from memthru.store import turns
 from memthru.store.database import Change, Connection, Database, batches
 from memthru.store.tables import import_batches, notes
 
@@ -78,12 +79,19 @@ def finish(change: Change, import_id: str) -> None:
 
 
 def undo_batch(change: Change, import_id: str) -> bool:
-    """Remove the notes of the earliest batch that is left, which first of all stops the import."""
+    """Remove the notes of the earliest batch that is left, which first of all stops the import.
+
+    A note that a chat has resent meanwhile is that chat's history now, and stays.
+    """
     mine = _of(change.space, import_id)
     query = select(import_batches.c.batch, import_batches.c.note_ids).where(mine)
     row = change.conn.execute(query.order_by(import_batches.c.batch).limit(1)).first()
     if row is not None:
-        stored.remove(change, row.note_ids)
+        written = stored.get(change.conn, change.space, row.note_ids).values()
+        resent = turns.with_words(
+            change.conn, change.space, [n.fingerprint for n in written if n.fingerprint]
+        )
+        stored.remove(change, set(row.note_ids) - {id_ for turn in resent for id_ in turn.notes})
         change.conn.execute(import_batches.delete().where(mine, import_batches.c.batch == row.batch))
     return row is not None
 

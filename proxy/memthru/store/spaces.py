@@ -32,6 +32,11 @@ class SpaceState:
     tenant: Defaults = field(default_factory=Defaults)
     user_bytes: int = 0
     """What all of the user's personas hold. Only `state` counts it."""
+    forgot_at: float = 0
+
+    def now(self) -> float:
+        """The time, and never before the last forget, whatever another replica's clock said."""
+        return max(time.time(), self.forgot_at)
 
 
 _STATES = select(spaces, tenants.c.defaults).outerjoin(tenants, tenants.c.name == spaces.c.tenant)
@@ -71,6 +76,7 @@ def _state(row: Row[Any], space: Space | None = None, user_bytes: int = 0) -> Sp
         own,
         tenant,
         user_bytes,
+        row.forgot_at or 0,
     )
 
 
@@ -80,9 +86,9 @@ def state(conn: Connection, space: Space) -> SpaceState:
     return _state(row, space.whole(), int(row.user_bytes or 0))
 
 
-def state_of(change: Change) -> SpaceState:
+def state_before(change: Change) -> SpaceState:
     """The counters as a transaction found them, without a query."""
-    return SpaceState(change.space.whole(), change.version, change.epoch, change.forgets)
+    return SpaceState(change.space.whole(), change.version - 1, change.epoch, change.forgets)
 
 
 def by_id(conn: Connection, space_id: str) -> SpaceState | None:
@@ -90,11 +96,11 @@ def by_id(conn: Connection, space_id: str) -> SpaceState | None:
     return _state(row) if row else None
 
 
-def epochs(conn: Connection, space_ids: Iterable[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for batch in batches(space_ids):
-        found.update(conn.execute(select(spaces.c.id, spaces.c.epoch).where(spaces.c.id.in_(batch))).all())
-    return found
+def counters(conn: Connection, space_ids: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """The epoch and the count of forgets of each of these spaces that exists."""
+    query = select(spaces.c.id, spaces.c.epoch, spaces.c.forgets)
+    found = (conn.execute(query.where(spaces.c.id.in_(batch))) for batch in batches(space_ids))
+    return {id_: (epoch, forgets) for rows in found for id_, epoch, forgets in rows}
 
 
 def listed(
@@ -124,6 +130,15 @@ def count(conn: Connection) -> int:
 
 def choose(change: Change, chosen: dict[str, str]) -> None:
     change.conn.execute(spaces.update().where(spaces.c.id == change.space.id).values(chosen=chosen or None))
+
+
+def cover_earlier(change: Change, asked_at: float) -> None:
+    """Refuse the words that reached memthru before a forget was asked for and are not stored yet.
+
+    A forget by description does this before it searches, so that every message is either found or refused.
+    """
+    covered = max(asked_at, change.forgot_at)
+    change.conn.execute(spaces.update().where(spaces.c.id == change.space.id).values(forgot_at=covered))
 
 
 def note_turn(change: Change, tokens_saved: int) -> None:

@@ -60,6 +60,7 @@ spaces = Table(
     _counter("version"),  # moves with every write
     _counter("epoch"),  # moves when something that a cache may hold is edited, hidden or removed
     _counter("forgets"),  # moves when the tombstones or the erasures change
+    _required("forgot_at", Double, server_default="0"),  # see `spaces.cover_earlier`
     _json("chosen"),  # the space's own policy and dials
     _required("created_at", Double),
     Column("active_at", Double),  # the last chat turn

@@ -73,6 +73,16 @@ def with_reply(conn: Connection, space: Space, reply: str) -> list[StoredTurn]:
     return _fetch(conn, _NEWEST.where(turns.c.reply == reply), space)
 
 
+def with_words(conn: Connection, space: Space, fingerprints: Iterable[str]) -> list[StoredTurn]:
+    """The turns whose message or last reply has one of these fingerprints."""
+    return [
+        turn
+        for batch in batches(set(fingerprints))
+        for column in (turns.c.said, turns.c.reply)
+        for turn in _fetch(conn, _ROWS.where(column.in_(batch)), space)
+    ]
+
+
 def with_request(conn: Connection, space: Space, said: str, request: str, since: float) -> list[StoredTurn]:
     return _fetch(conn, _RETRY, space, said=said, request=request, since=since)
 

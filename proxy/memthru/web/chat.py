@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from memthru.exchange import Arrival, Exchange
+from memthru.exchange import Exchange
 from memthru.protocols.dialects import CHAT, RESPONSES, Dialect
 from memthru.upstream.relay import relay
 from memthru.web.bodies import parse_body, read_body
@@ -33,7 +33,7 @@ class Chat:
         if space and request.app.state.app_users.differ(space, apps_users(request, body)):
             asyncio.get_running_loop().run_in_executor(None, memory_of(request).health.record_sharing, space)
         exchange: Exchange = request.app.state.exchange
-        await exchange.chat(Arrival(self.dialect, body, _headers(request), space, size), receive, send)
+        await exchange.chat(self.dialect, space, body, _headers(request), size, receive, send)
 
 
 class PassThrough:

@@ -15,6 +15,7 @@ from types import FrameType
 import filelock
 import uvicorn
 
+from memthru import threads
 from memthru.errors import BadSetting
 from memthru.memory import Memory
 from memthru.settings import Settings
@@ -113,8 +114,7 @@ def serving(memory: Memory) -> Iterator[str]:
     """Serve from a thread of this process. Gives the address, as `http://127.0.0.1:PORT`."""
     server = Server(memory)
     ready = threading.Event()
-    thread = threading.Thread(target=server.run_until_stopped, args=(ready.set,), name="server", daemon=True)
-    thread.start()
+    thread = threads.start("server", server.run_until_stopped, ready.set)
     while not ready.wait(0.05):
         if not thread.is_alive():
             raise BadSetting("the server did not start; the log says why")

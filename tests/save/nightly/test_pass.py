@@ -14,7 +14,7 @@ from memthru.memory import open_memory
 from memthru.memory.notes import Draft
 from memthru.notes import Note, Space, now
 from memthru.recall.fragments import Fragments
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.save.nightly.phrases import own_sentences, wording
 from memthru.save.nightly.steps import Pass
 from memthru.save.nightly.suggestion import KINDS
@@ -39,7 +39,7 @@ class Story:
     def say(self, text, on, source="said"):
         note = Note(kind="message", text=text, time=day(on), source=source, conversation=f"chat-{on}")
         with self.memory.db.write(self.space) as change:
-            return keep(change, [note])[0]
+            return admit(change, [note], Screen(None, keeps_secrets=True))[0]
 
     def write(self, text=None, on=0, **fields):
         return self.memory.space(self.space).notes.add(Draft(text=text, time=day(on), **fields))

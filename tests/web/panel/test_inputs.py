@@ -11,6 +11,7 @@ from memthru.errors import StoreError
 from memthru.notes import Note, Space, now
 from memthru.policy.recall import Weights
 from memthru.recall.graph import Graph
+from memthru.save.admit import Screen
 from memthru.save.facts import put_fact
 from memthru.web.panel import picture, words
 from memthru.web.panel.keywords import join_keywords, split_keywords
@@ -64,8 +65,14 @@ def test_forgetting_everything_needs_the_tick(http):
 def test_a_fact_that_ended_with_no_heir_can_still_be_seen(keyed):
     person = keyed.person(key="acme-key")
     with keyed.memory.db.write(Space("acme", person.user)) as change:
-        put_fact(change, fact("user", "dog", "Rex", time=now() - timedelta(days=9)))
-        put_fact(change, fact("user", "dog", "Rex", options={"status": "ended"}))
+        put_fact(
+            change,
+            fact("user", "dog", "Rex", time=now() - timedelta(days=9)),
+            Screen(None, keeps_secrets=True),
+        )
+        put_fact(
+            change, fact("user", "dog", "Rex", options={"status": "ended"}), Screen(None, keeps_secrets=True)
+        )
     person.write(key="city", value="Ghent", time="2025-01-01")
     person.write(key="city", value="Porto")
     ended = person.api.get("/ui/facts").text.partition("No longer true")[2]

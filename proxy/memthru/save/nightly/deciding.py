@@ -8,7 +8,7 @@ from typing import Any
 from memthru.errors import Conflict
 from memthru.fingerprints import Fingerprints
 from memthru.notes import Note
-from memthru.save.admit import keep
+from memthru.save.admit import Screen, admit
 from memthru.save.nightly.duplicates import MERGED_INTO, folded, joined
 from memthru.save.nightly.suggestion import stands
 from memthru.store import facts, notes, reviews
@@ -36,7 +36,8 @@ class _Edits:
         self.touched.append(notes.update(self.change, note, **fields))
 
     def add(self, note: Note) -> Note:
-        [self.added] = keep(self.change, [note])
+        # A person has approved these words, which come from stored notes.
+        [self.added] = admit(self.change, [note], Screen(None, keeps_secrets=True))
         return self.added
 
 

@@ -1,0 +1,73 @@
+"""Every thread that memthru starts, and the order in which its locks are taken.
+
+Whoever holds one of these locks may take only those further down:
+
+1. a space's import lock or its folder lock (between processes; `store.imports`, `files.folders`)
+2. the cleanup after a forget (`Cleanup`)
+3. an index that is being loaded (`recall.indexes`)
+4. the database's writer, and then the space's row (`Database.write`)
+5. an index that is being read or changed (`Index.lock`)
+6. the short locks around one dictionary, such as the space cache's, under which nothing else is done
+"""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
+
+Pool = Literal["ask", "forget", "save", "work", "query", "chroma"]
+Thread = Literal["embedder", "index", "upstream-embed", "server", "stage"]
+"""Loading an embedder; finishing a large index; calling an upstream's embedder; the demo's proxy and upstream."""
+
+# Most threads wait on a lock or on the database, so there are more of them than cores.
+_WORKERS: dict[Pool, int] = {
+    "ask": 32,  # All that a request does before it is forwarded. Nothing else runs here, and nothing slow.
+    "forget": 16,  # Forgets, which wait for each other's VACUUM.
+    "save": 8,  # Recording turns.
+    "work": 64,  # The event loop's default pool: the API, the panel, imports and jobs.
+    "query": 1,  # Embedding a request's words while the request is matched and trimmed.
+    "chroma": 1,  # Copying vectors to Chroma.
+}
+
+
+def pool(name: Pool) -> ThreadPoolExecutor:
+    """A new pool. Its threads start when they are first needed."""
+    return ThreadPoolExecutor(_WORKERS[name], thread_name_prefix=name)
+
+
+_SHARED = {name: pool(name) for name in ("ask", "forget", "save")}
+
+
+async def run(name: Literal["ask", "forget", "save"], function: Callable[..., T], *arguments: object) -> T:
+    """Like `asyncio.to_thread`, in a pool that no other kind of work can fill."""
+    work = partial(contextvars.copy_context().run, function, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(_SHARED[name], work)
+
+
+def start(name: Thread, function: Callable[..., object], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+class Signal:
+    """An `asyncio.Event` that any thread may set. Until a loop listens, setting it does nothing."""
+
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._event = asyncio.Event()
+
+    def listen(self) -> asyncio.Event:
+        self._event, self._loop = asyncio.Event(), asyncio.get_running_loop()
+        return self._event
+
+    def set(self) -> None:
+        if self._loop and not self._event.is_set():
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._event.set)
