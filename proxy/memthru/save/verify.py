@@ -180,7 +180,7 @@ def _with_lists(facts: list[Note]) -> list[Note]:
         if (
             STATUS not in fact.options
             and any(others)
-            and not re.search(r"\bfrom\b.*\bto\b", fact.quote or "")
+            and not re.search(r"\bfrom\b.{0,200}\bto\b", fact.quote or "")
         ):
             facts[place] = replace(fact, many=True)
     return facts

@@ -216,7 +216,7 @@ def _spaced(text: str) -> str:
 def _lenient(pattern: str) -> str:
     """The pattern with each accent optional, since people leave them out. An accent in brackets is kept."""
     return re.sub(
-        r"\[[^\]]*\]|[à-žё]",
+        r"\[[^][]*\]|[à-žё]",
         lambda one: f"[{one[0]}{fold(one[0])}]" if len(fold(one[0])) == 1 else one[0],
         pattern,
     )

@@ -15,7 +15,8 @@ _PASTED = re.compile(
     r"""(```|~~~|\"\"\").*?(?:\1|\Z)                     # a fence, closed or not
       | ^[ \t]*>[^\n]*                                   # a block quote
       | ^(?:[ ]{4}|\t)(?![ \t]*(?:[-*•]|\d+[.)]))[^\n]*  # indented text that is no list
-      | <([a-z][\w-]*)(?:\s[^<>\n]*)?>.*?</\2>           # a tagged document
+      | <[a-z][^<>\n]*+>(?:[^<]|<(?![a-z/]))*+(?=<)      # a tagged document, up to its next tag
+      | </[a-z][\w-]*+>(?:[^<]|<(?![a-z/]))*+(?=</)
       | ^[ \t]*(?:(?:from|subject):[ ]|dear[ ](?!diary)|-{2,}[ ]*(?:forwarded|original)|on[ ][^\n]*[ ]wrote:).*
     """,
     re.DOTALL | re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -30,7 +31,7 @@ _LEAD_IN = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _QUOTED = re.compile(
-    r""""[^"]*"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|「[^」]*」|`[^`\n]*`|(?<!\w)['‘](?:[^'’\n]|(?<=\w)['’](?=\w))*['’](?!\w)"""
+    r""""[^"]*"|“[^“”]*”|„[^„“”]*[“”]|«[^«»]*»|「[^「」]*」|`[^`\n]*`|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w))*['’](?!\w)"""
 )
 
 

@@ -18,9 +18,12 @@ _ENDS = re.compile(
     r"|back to (?:real life|reality))",
     re.IGNORECASE,
 )
-_ACTION = re.compile(r"(?:(?<![*\w])\*[^\W\d][^*\n]* [^*\n]*[^*\s]\*|^\*[^\W\d_]+\*)(?![*\w])", re.MULTILINE)
+_ACTION = re.compile(
+    r"(?:(?<![*\w])\*[^\W\d][^*\n ]*+ [^*\n]++(?<!\s)\*|^\*[^\W\d_]+\*)(?![*\w])", re.MULTILINE
+)
 _ASIDE = re.compile(
-    r"\(\(.*?\)\)|[(\[]\s*ooc\b[^)\]]*|\b(?:ooc|out of character)\b[^\n*]*", re.IGNORECASE | re.DOTALL
+    r"\(\((?:[^()]|\((?!\()|\)(?!\)))*+\)\)|[(\[]\s*ooc\b[^)\]]*|\b(?:ooc|out of character)\b[^\n*]*",
+    re.IGNORECASE | re.DOTALL,
 )
 _REAL = re.compile(r"\b(?:in real life|irl|for real|in reality)\b", re.IGNORECASE)
 

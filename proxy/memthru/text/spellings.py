@@ -32,7 +32,7 @@ _POSTCODE = re.compile(r"(?<=[a-z,] )(?:[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d
 _AMERICAN = re.compile(r"(?:\+?1\W*)?\(?[2-9]\d\d\W{1,2}[2-9]\d\d\W\d{4}|\+1\W*\d{10}")
 _DATES = (
     re.compile(r"(?P<year>\d{4}) (?P<month>\d\d) (?P<day>\d\d)"),
-    re.compile(r"(?P<month>[a-z]+) (?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)?(?: (?P<year>\d{4}))?"),
+    re.compile(r"\b(?P<month>[a-z]+) (?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)?(?: (?P<year>\d{4}))?"),
     re.compile(r"(?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?(?P<month>[a-z]+)(?: (?P<year>\d{4}))?"),
 )
 

@@ -101,11 +101,11 @@ SWITCHES = _any(
 ADDS = _any("also|another|second|third|too|as well|in addition|one more")
 
 _DOES = (
-    r"\s+(?:(?:\w+ly|also|now|still|just)\s+)?(?:works?|worked|lives?|lived|likes|loves|hates|drives|plays|studies"
-    r"|studied|moved|joined|teaches|owns|keeps|started|got|bought|became|runs|goes|went|speaks|eats|prefers)\b"
+    r"(?<!\s)\s+(?:(?:\w+ly|also|now|still|just)\s+)?(?:works?|worked|lives?|lived|likes|loves|hates|drives|plays"
+    r"|studies|studied|moved|joined|teaches|owns|keeps|started|got|bought|became|runs|goes|went|speaks|eats|prefers)\b"
 )
 # "Is" before a name only says who they are.
-_IS = r"(?:['’]s\b|\s+(?:has|can['’]?t|(?:is|was|are)(?!\s+(?:named\s+|called\s+)?$))\b)"
+_IS = r"(?:['’]s\b|(?<!\s)\s+(?:has|can['’]?t|(?:is|was|are)(?!\s+(?:named\s+|called\s+)?$))\b)"
 _ACTS, _ACTS_OR_IS = re.compile(_DOES), re.compile(f"{_DOES}|{_IS}")
 _RELATIVE_ACTS = re.compile(rf"(?:,? [^\W\d]+){{0,2}},?{_DOES}|(?:,? [A-Z]\w+){{0,2}},?{_IS}")
 _NO_NAMES = vocabulary(

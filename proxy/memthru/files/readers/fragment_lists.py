@@ -140,7 +140,7 @@ def read_table(text: str, reading: Reading) -> Iterator[Note]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"\(.*?\)|[\W_]", "", name.casefold())
+    return re.sub(r"\([^()]*\)|[\W_]", "", name.casefold())
 
 
 def _columns(header: Sequence[str]) -> dict[str, int] | None:

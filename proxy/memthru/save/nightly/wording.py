@@ -18,7 +18,7 @@ _LONGEST_KNOWN = 2000
 _MOST_QUOTES = 10
 _ROOM = 400
 # Words with a capital that does not open a sentence, and anything with a digit.
-_SPECIFIC = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+|\w*\d\w*")
+_SPECIFIC = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+|\b[^\W\d]*+\d\w*")
 
 
 def request_for(suggestion: Suggestion) -> str | None:

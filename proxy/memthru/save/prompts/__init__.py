@@ -9,7 +9,7 @@ from typing import Any
 from memthru.errors import BadSetting
 
 _SHIPPED = Path(__file__).parent
-_TAG = re.compile(r"<(?=\s*/?\s*(?:known|messages?|assistant|user|chat)\b)", re.IGNORECASE)
+_TAG = re.compile(r"<(?=\s*+/?\s*+(?:known|messages?|assistant|user|chat)\b)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
