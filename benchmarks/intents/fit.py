@@ -14,13 +14,13 @@ from memthru.recall import embedders
 from memthru.text.intents import CUTOFF, INTENTS, catalogue, examples
 from memthru.text.intents.fit import fit
 
-MODELS = {"english": "Xenova/all-MiniLM-L6-v2"}
+MODELS = ("english", "multilingual")
 FITTED = Path(catalogue.__file__).with_name("fitted")
 
 
 def embed(name, sentences):
     """The sentences' vectors, kept on disk between runs."""
-    embedder = embedders.OnnxEmbedder(embedders.on_disk(MODELS[name]) or embedders.download(MODELS[name]))
+    embedder = embedders.OnnxEmbedder(embedders.on_disk(name) or embedders.download(name))
     path = platformdirs.user_cache_path("memthru-benchmarks", ensure_exists=True) / f"{embedder.name}.pickle"
     known = pickle.loads(path.read_bytes()) if path.exists() else {}
     if new := sorted(set(sentences) - known.keys()):

@@ -17,9 +17,9 @@ Flags = NDArray[np.bool_]
 _FOLDS = 4
 _PENALTY = 0.03
 # The length of a vector, once the examples' mean is taken from it. A sentence's words have the length 1.
-_VECTOR_WEIGHT = 1.0
+_VECTOR_WEIGHT = 0.7
 # How many missed sentences one false alarm is as bad as, where it is not one.
-_ALARM_COST: dict[Intent, float] = {"forget": 3.0, "sensitive": 0.7}
+_ALARM_COST: dict[Intent, float] = {"forget": 2.0, "sensitive": 0.7}
 _STEPS, _HISTORY, _TOLERANCE = 100, 8, 0.02
 
 
