@@ -144,6 +144,12 @@ def as_text(explanation: Explanation) -> str:
         lines.append(
             f"Trimmed: {trace.trimmed['messages']} messages, {trace.trimmed.get('tokens', 0):,} tokens"
         )
+    if cleared := trace.trimmed.get("cleared"):
+        tools = ", ".join(f"{name} {count}" for name, count in cleared["tools"].items())
+        lines.append(
+            f"Tool results: {cleared['results']} cleared, {cleared['clipped']} cut to head and tail,"
+            f" {cleared['tokens']:,} tokens ({tools})"
+        )
     if counts := [f"{name} {count:,}" for name, count in trace.tokens.items() if count]:
         lines.append("Tokens: " + ", ".join(counts))
     return "\n".join(lines).rstrip()

@@ -36,7 +36,8 @@ class Trace:
     near_misses: list[dict[str, Any]] = field(default_factory=list)
     """`{id, score, why}`."""
     trimmed: dict[str, Any] = field(default_factory=dict)
-    """`messages` and `tokens` left out; `cut`, whether this request moved the cut; `notes`, the newest ids."""
+    """`messages` and `tokens` left out; `cut`, whether this request moved the cut; `notes`, the newest ids;
+    and where tool results were shortened, `cleared`: `{results, clipped, tokens, tools}`."""
     tokens: dict[str, int] = field(default_factory=dict)
     """`client`, `sent`, `notes`, `trimmed` and `budget`; and what `sent` is made of: `system`, `tools`,
     `pins`, `summary`, `history`, `carried`, `recalled` and `turn`."""

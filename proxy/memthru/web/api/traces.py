@@ -25,7 +25,9 @@ class Trace(Output):
     notes: list[TracedNote]
     near_misses: list[TracedNote]
     gone: int = Field(description="Notes of that prompt that have since been removed.")
-    trimmed: dict[str, Any] = Field(description="How many `messages` and `tokens` were left out.")
+    trimmed: dict[str, Any] = Field(
+        description="How many `messages` and `tokens` were left out, and the tool results that were `cleared`."
+    )
     tokens: dict[str, int]
 
 
