@@ -9,7 +9,7 @@ import zlib
 from contextlib import ExitStack
 
 from memthru.files.intake import Intake
-from memthru.files.reading import Choices, Report
+from memthru.files.reader import Choices, Report
 from memthru.files.sources import from_stream
 from memthru.fingerprints import Fingerprints
 

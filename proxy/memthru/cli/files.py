@@ -16,7 +16,7 @@ from memthru.cli.output import progress, warn
 from memthru.errors import BadRequest, MemthruError
 
 if TYPE_CHECKING:
-    from memthru.files.reading import Report
+    from memthru.files.reader import Report
     from memthru.files.sources import File
     from memthru.memory import Handle
     from memthru.memory.sync import Synced

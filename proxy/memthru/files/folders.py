@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 
 from memthru.errors import BadRequest, Conflict
 from memthru.files import encodings, markdown, pages
-from memthru.files.exporting import every_note
+from memthru.files.export import every_note
 from memthru.files.markdown import Item, Page
-from memthru.files.merging import Merge
+from memthru.files.merge import Merge
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guard, Guards
 from memthru.notes import Note, Space, storable

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from memthru.errors import TooLarge
 from memthru.files import encodings, sources
-from memthru.files.detecting import Found, detect
-from memthru.files.marking import marked
-from memthru.files.reading import Choices, Reading, Report
+from memthru.files.formats import Found, detect
+from memthru.files.origins import marked
+from memthru.files.reader import Choices, Reading, Report
 from memthru.files.sources import File
 from memthru.fingerprints import Fingerprints
 from memthru.notes import Note

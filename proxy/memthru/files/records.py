@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memthru.files.reading import Reading
+from memthru.files.reader import Reading
 from memthru.files.sources import File, too_long
 
 _DECODER = json.JSONDecoder()

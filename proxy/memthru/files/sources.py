@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from memthru.errors import BadRequest, TooLarge
-from memthru.files.reading import Reading, quoted
+from memthru.files.reader import Reading, quoted
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 

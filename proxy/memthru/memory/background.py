@@ -5,7 +5,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from memthru.files.importing import undo_abandoned
+from memthru.files.importer import undo_abandoned
 from memthru.jobs.worker import Later
 from memthru.memory import process
 from memthru.notes import now

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO, Literal
 
 from memthru.errors import BadRequest
-from memthru.files import exporting, markdown
+from memthru.files import export, markdown
 from memthru.files.folders import write_privately
-from memthru.files.importing import Import
+from memthru.files.importer import Import
 from memthru.files.intake import Intake, Progress
-from memthru.files.reading import Choices, Report
+from memthru.files.reader import Choices, Report
 from memthru.files.sources import File
 from memthru.files.times import DateOrder
 from memthru.fingerprints import Fingerprints
@@ -127,8 +127,8 @@ class Files:
     def export(self, format: ExportFormat = "jsonl") -> Iterator[bytes]:
         """The file's bytes, in pieces. Markdown is a zip."""
         if format == "markdown":
-            return exporting.as_zip(self._db, self._space, self._settings.zone)
-        return exporting.as_jsonl(self._db, self._space)
+            return export.as_zip(self._db, self._space, self._settings.zone)
+        return export.as_jsonl(self._db, self._space)
 
     def export_to(self, format: ExportFormat, path: Path) -> None:
         """Markdown becomes a folder, unless the path ends in .zip."""
@@ -143,7 +143,7 @@ class Files:
             return
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise BadRequest(f"{path} is in use; name a new folder, or keep one up to date with memthru sync")
-        for name, page in exporting.as_markdown(self._db, self._space, self._settings.zone):
+        for name, page in export.as_markdown(self._db, self._space, self._settings.zone):
             write_privately(path / name, [markdown.written(page).encode()])
 
     def _queue_extraction(self, policy: Policy, borrowed: Borrowed, said: Sequence[str]) -> None:

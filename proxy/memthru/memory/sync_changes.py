@@ -11,12 +11,12 @@ from typing import Literal
 from memthru.errors import BadRequest
 from memthru.files import markdown, pages
 from memthru.files.folders import Folders, Sheet, names_in, read_sheet, slugged_in
-from memthru.files.importing import Import
+from memthru.files.importer import Import
 from memthru.files.markdown import Item
-from memthru.files.marking import marked
-from memthru.files.merging import is_emptied, revision_of
+from memthru.files.merge import is_emptied, revision_of
+from memthru.files.origins import marked
+from memthru.files.reader import Report
 from memthru.files.readers import workspace
-from memthru.files.reading import Report
 from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guards
 from memthru.memory import drafts

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memthru.files.reading import as_object, as_text
+from memthru.files.reader import as_object, as_text
 
 OTHER_BRANCHES = "on a branch that was edited or regenerated away"
 

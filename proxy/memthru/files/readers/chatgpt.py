@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
+from memthru.files.reader import Reading, as_flag, as_object, as_text, as_word, text_of
 from memthru.files.readers.branches import OTHER_BRANCHES, branch
-from memthru.files.reading import Reading, as_flag, as_object, as_text, as_word, text_of
 from memthru.notes import Note
 
 # Widgets are written between private-use characters. Of those, only an entity holds words of the sentence.

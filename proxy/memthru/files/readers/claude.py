@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memthru.files.reading import Reading, as_list, as_object, as_text, as_word, text_of
+from memthru.files.reader import Reading, as_list, as_object, as_text, as_word, text_of
 from memthru.notes import Note
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}

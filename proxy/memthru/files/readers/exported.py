@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memthru.errors import BadRequest
-from memthru.files.reading import Reading, quoted
+from memthru.files.reader import Reading, quoted
 from memthru.notes import Hidden, Kind, Note, Role, Source, iso, new_id
 from memthru.recall.fragments.options import FragmentOptions, checked
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from memthru.errors import BadRequest
-from memthru.files.reading import Reading, as_list, as_text
+from memthru.files.reader import Reading, as_list, as_text
 from memthru.notes import Note
 from memthru.recall.fragments.options import checked
 from memthru.recall.fragments.patterns import check_pattern, is_pattern

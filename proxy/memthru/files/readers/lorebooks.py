@@ -8,8 +8,8 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+from memthru.files.reader import Reading, as_flag, as_integer, as_list, as_object, as_text
 from memthru.files.readers.fragment_lists import fragment, split_keywords, usable
-from memthru.files.reading import Reading, as_flag, as_integer, as_list, as_object, as_text
 from memthru.files.sources import CHUNK, too_long
 from memthru.notes import DEFAULT, Note
 from memthru.recall.fragments.options import MAX_SCAN_DEPTH

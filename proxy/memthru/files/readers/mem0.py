@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from memthru.errors import BadRequest
-from memthru.files.reading import Reading, as_list, as_object, as_text, quoted
+from memthru.files.reader import Reading, as_list, as_object, as_text, quoted
 from memthru.notes import Note
 
 _PAGE = 20

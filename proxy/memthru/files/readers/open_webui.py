@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from memthru.files.reader import Reading, as_list, as_object, as_text, as_word, text_of
 from memthru.files.readers.branches import OTHER_BRANCHES, branch
-from memthru.files.reading import Reading, as_list, as_object, as_text, as_word, text_of
 from memthru.notes import Note
 
 # A reply that was stopped leaves its block open.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memthru.files.reading import Reading, as_flag, as_object, as_text
+from memthru.files.reader import Reading, as_flag, as_object, as_text
 from memthru.notes import Note
 
 _APP_NAMES = ("SillyTavern System", "System", "Note")

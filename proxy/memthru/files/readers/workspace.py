@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from memthru.files import markdown, pages
 from memthru.files.markdown import Item
-from memthru.files.reading import Reading
+from memthru.files.reader import Reading
 from memthru.files.times import Times
 from memthru.notes import Kind, Note, Source, now
 from memthru.save.facts import fact_text

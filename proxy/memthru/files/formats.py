@@ -11,6 +11,7 @@ from typing import Any
 
 from memthru.errors import BadRequest
 from memthru.files import encodings, pages, sources
+from memthru.files.reader import Choices, Reading, Report
 from memthru.files.readers import (
     chatgpt,
     claude,
@@ -23,7 +24,6 @@ from memthru.files.readers import (
     sillytavern,
     workspace,
 )
-from memthru.files.reading import Choices, Reading, Report
 from memthru.files.records import records
 from memthru.files.sources import File
 from memthru.files.times import Times

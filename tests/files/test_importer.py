@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memthru.errors import BadRequest, Conflict
-from memthru.files import importing
+from memthru.files import importer
 from memthru.forget.targets import Target
 from memthru.notes import Space
 from memthru.store import notes
@@ -141,7 +141,7 @@ def test_an_import_whose_process_is_killed_is_taken_back(memory, database_url, t
     with subprocess.Popen(command, env=env) as process:
         try:
             eventually(lambda: len(stored(memory)) > 1, "the first batch", 120)
-            importing.undo_abandoned(memory.db)
+            importer.undo_abandoned(memory.db)
             assert len(stored(memory)) > 1
         finally:
             process.kill()
@@ -150,7 +150,7 @@ def test_an_import_whose_process_is_killed_is_taken_back(memory, database_url, t
         assert load(memory, said(*again)).added == 1
 
     def taken_back():
-        importing.undo_abandoned(memory.db)
+        importer.undo_abandoned(memory.db)
         return stored(memory) == ["Here before.", *again]
 
     eventually(taken_back, "the undo")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from memthru import tokens
 from memthru.errors import Conflict, StoreError
-from memthru.files.reading import Report
+from memthru.files.reader import Report
 from memthru.forget.guard import Guards
 from memthru.notes import Note, Space, new_id
 from memthru.policy import Policy
