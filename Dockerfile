@@ -12,9 +12,10 @@ COPY proxy proxy
 # hadolint ignore=DL3013
 RUN /opt/memthru/venv/bin/pip install --no-deps .
 
-# A hub id of an ONNX embedding model.
-ARG EMBEDDER=Xenova/all-MiniLM-L6-v2
+# auto for both built-in embedders, english, multilingual, or a hub id. A built graph needs its safetensors no more.
+ARG EMBEDDER=auto
 RUN HF_HOME=/opt/memthru/hub MEMTHRU_EMBEDDER=$EMBEDDER /opt/memthru/venv/bin/memthru download \
+    && find /opt/memthru/hub/hub -mindepth 4 -maxdepth 4 -name model.safetensors -execdir sh -c 'rm "$(readlink -f "$1")" "$1"' sh {} ';' \
     && chmod -R a+rX /opt/memthru/hub
 
 
@@ -23,7 +24,7 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp memthru \
     && install -d -o memthru -g memthru /data
 COPY --from=build /opt/memthru /opt/memthru
 
-ARG EMBEDDER=Xenova/all-MiniLM-L6-v2
+ARG EMBEDDER=auto
 # The data folder is one level down because memthru must own it, and a mounted volume's root may be root's.
 ENV PATH=/opt/memthru/venv/bin:$PATH \
     HOME=/tmp \

@@ -33,5 +33,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: embedder-${{ hashFiles('proxy/memthru/settings/model.py') }}
+          key: embedder-${{ hashFiles('proxy/memthru/recall/embedders/hub.py') }}
       - run: bash .ci/run

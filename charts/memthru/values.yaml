@@ -41,6 +41,10 @@ policies: {}
 #  brief: |
 #    version = 1
 
+# auto, english, multilingual, upstream:MODEL or none; the image's own, auto, if empty.
+# The image downloads nothing, so any other model must be built into it.
+embedder: ""
+
 # Any other setting of memthru.toml. Secrets belong in extraEnv.
 config:
   log_format: json

@@ -104,11 +104,11 @@ def test_the_vectors_of_a_note_that_changed_meanwhile_are_not_stored(memory, min
     edited, forgotten = mind.add("My boat is red"), mind.add("My code is 7391")
     with memory.db.read() as conn:
         made = {
-            note.id: (version, b"old") for note, version in vectors.pending(conn, mind.space, "model", 10)
+            note.id: (version, b"old") for note, version, _ in vectors.pending(conn, mind.space, "model", 10)
         }
     mind.change(edited, text="My boat is green")
     mind.remove(forgotten)
     with memory.db.write(mind.space) as change:
         vectors.put(change, "model", made)
         assert vectors.of(change.conn, mind.space, "model", made) == {}
-        assert [note.id for note, _ in vectors.pending(change.conn, mind.space, "model", 10)] == [edited.id]
+        assert [note.id for note, *_ in vectors.pending(change.conn, mind.space, "model", 10)] == [edited.id]

@@ -1,10 +1,12 @@
-"""The default embedder knows only English, so other languages are recalled by keyword."""
+"""Where the embedder knows only English, other languages are recalled by keyword."""
 
 from datetime import UTC
 
 import pytest
 
+from memthru.memory import open_memory
 from memthru.recall import prompts
+from tests.support.server import settings_for
 
 NOTES = {
     "我的猫叫什么名字？": "我的猫叫小白，今年三岁",
@@ -19,8 +21,15 @@ NOTES = {
 }
 
 
+@pytest.fixture(scope="module")
+def english_memory(tmp_path_factory):
+    with open_memory(settings_for(tmp_path_factory.mktemp("english"), embedder="english")) as memory:
+        yield memory
+
+
 @pytest.fixture
-def polyglot(mind):
+def polyglot(english_memory, mind_of):
+    mind = mind_of(english_memory)
     mind.chatter(12)
     for text in (*NOTES.values(), "Meine Schwester wohnt in Bremen", "周末我去爬山了"):
         mind.add(text)

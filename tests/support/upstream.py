@@ -114,6 +114,7 @@ class ScriptedUpstream:
         self.requests = []
         self.refusals = []
         self.default = "Noted."
+        self.most_embedded = 2048
         self._queues = defaultdict(deque)
         self._standing = {"extract": {"facts": []}, "summarise": "A summary.", "consolidate": {}}
         self._paths = {}
@@ -206,6 +207,8 @@ class ScriptedUpstream:
                 {"object": "list", "data": [{"id": name, "object": "model"} for name in self.models]}
             )
         if request.path.endswith("/embeddings"):
+            if isinstance(request.body["input"], list) and len(request.body["input"]) > self.most_embedded:
+                return Fail(413, "The batch is too large.")
             return json_reply(_embeddings(request.body))
         if not request.path.endswith(("/chat/completions", "/responses")):
             return Fail(404, "No such route.")

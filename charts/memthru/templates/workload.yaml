@@ -64,6 +64,7 @@ spec:
               "MEMTHRU_CONFIG" "/etc/memthru/memthru.toml"
               "MEMTHRU_DATA" "/data/memthru"
               "MEMTHRU_DRAIN_SECONDS" (.Values.drainSeconds | int | toString)
+              "MEMTHRU_EMBEDDER" .Values.embedder
               "MEMTHRU_HOST" "0.0.0.0"
               "MEMTHRU_MAKE_KEY" "false"
               "MEMTHRU_POLICY" .Values.policy

@@ -64,7 +64,10 @@ def move(options: Options) -> None:
     settings = _whole(options).settings()
     backups.require_store(settings.data)
     # A server that went on would take turns and forgets which the copy lacks.
-    with only_server(settings.model_copy(update={"database_url": None})), progress("Moving") as report:
+    with (
+        only_server(settings.model_copy(update={"database_url": None, "embedder_download": True})),
+        progress("Moving") as report,
+    ):
         rows = backups.move_to_postgres(settings, report)
     secret = "as it is now" if settings.secret else f"set to what {settings.data / SECRET_FILE} holds"
     options.show(
@@ -75,7 +78,7 @@ def move(options: Options) -> None:
 
 
 def download(options: Options) -> None:
-    """Fetch the embedder into the hub's cache, for an image or a machine that will be offline."""
+    """Fetch the embedders into the hub's cache, for an image or a machine that will be offline."""
     from tempfile import TemporaryDirectory
 
     from memthru.memory import open_memory

@@ -25,9 +25,10 @@ def list_work(memory: "Memory") -> None:
     db, settings, worker = memory.db, memory.settings, memory.worker
 
     async def embed(job: Job) -> bool:
-        if memory.recall.embedder_state == "loading":
+        more = await asyncio.to_thread(memory.recall.embed_pending, job.space)
+        if not more and await asyncio.to_thread(memory.recall.awaits_embedder, job.space):
             raise Later(1)
-        return await asyncio.to_thread(memory.recall.embed_pending, job.space)
+        return more
 
     async def consolidate(job: Job) -> None:
         await memory.space(job.space).nightly.run()

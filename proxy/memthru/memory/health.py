@@ -19,7 +19,6 @@ from memthru.upstream import Upstreams
 from memthru.upstream.routing import unknown_window
 
 _REPLIES = 10
-_LOADING = "the embedder is loading; until it is ready, notes are recalled by keyword only"
 
 
 @dataclass(frozen=True)
@@ -66,14 +65,14 @@ class Health:
         return self._recall.embedder_state
 
     def load_embedder(self) -> str | None:
-        """Load it now, and say what went wrong if anything did."""
-        self._recall.load_embedder()
+        """Load every embedder that the settings may need, and say what went wrong if anything did."""
+        self._recall.load_embedder(multilingual="yes")
         return self._recall.embedder_problem
 
     def status(self, tenant: str | None = None, space: Space | None = None) -> Status:
         """Of a space, or summed over a tenant's or all. It answers with the database down too."""
         embedder = self._recall.embedder_state
-        warnings = self._recall.warnings + [_LOADING] * (embedder == "loading")
+        warnings = self._recall.warnings
         warnings += self._saves.warnings(space) if space else []
         whose = health.owned(tenant, space)
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from memthru import tokens
 from memthru.cache import Caches
@@ -12,11 +12,12 @@ from memthru.policy import Policy
 from memthru.recall import block, packing, prompts, ranking, typos
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.embedders import Floats, unit
-from memthru.recall.embedding import Ahead, Embedding, State
+from memthru.recall.embedding import Ahead, Embedding
 from memthru.recall.fallback import stand_in
 from memthru.recall.fragments import Fragments
 from memthru.recall.index import Index
 from memthru.recall.indexes import Indexes
+from memthru.recall.loader import State
 from memthru.recall.meaning import Meaning
 from memthru.recall.mirrors import Mirrors
 from memthru.recall.prompts import Prompt
@@ -90,17 +91,30 @@ class Recaller:
 
     @property
     def warnings(self) -> list[str]:
-        return [problem for problem in (self._embedding.problem, self.mirrors.problem) if problem]
+        return [*self._embedding.warnings, *filter(None, [self.mirrors.problem])]
 
     def start(self) -> None:
         self._embedding.start()
 
-    def load_embedder(self) -> None:
-        self._embedding.load()
+    def load_embedder(self, multilingual: Literal["no", "if used", "yes"] = "no") -> None:
+        self._embedding.load(multilingual)
+
+    def meaning_of(self, space: Space) -> Meaning | None:
+        """The embedder that made this space's stored vectors, if it can be used now."""
+        with self._db.read() as conn:
+            state = spaces.state(conn, space)
+        return self._embedding.of_space(state)
+
+    def meaning_for(self, text: str, space: Space | None = None) -> Meaning | None:
+        """The embedder to read this text's intents with."""
+        return self._embedding.for_text(text, space)
+
+    def awaits_embedder(self, space: Space) -> bool:
+        return self._embedding.is_awaited(space)
 
     def await_embedder(self) -> None:
         """Return once it has loaded, or a few seconds after the start."""
-        self._embedding.ready()
+        self._embedding.wait()
 
     def close(self) -> None:
         self.indexes.close()
@@ -112,11 +126,12 @@ class Recaller:
         if (index := self.indexes.peek(space)) is None or index.vectors is None:
             return None
         prompt = prompts.read(words, (), time, zone, index.speakers)
-        return None if prompt.filler or prompt.vague else self._embedding.begin_query(prompt.text)
+        meaning = index.vectors.meaning
+        return None if prompt.filler or prompt.vague else self._embedding.begin_query(meaning, prompt.text)
 
     def recall(self, state: SpaceState, query: Query, policy: Policy) -> Recalled:
         """The notes for one turn. Pins are never among them, and fragments have a budget of their own."""
-        meaning = self._embedding.ready()
+        meaning = self._embedding.of_space(state)
         index, whole = self.indexes.current(state, meaning, query.patience)
         fired = self._fired(index, query, policy)
         if not whole:
@@ -155,11 +170,11 @@ class Recaller:
             {key: found[key] for key in shown},
             picks,
             _picks(ranked, missed),
-            self._trouble(whole),
+            self._embedding.trouble(state) or (None if whole else "index-loading"),
         )
 
     def fragments(self, state: SpaceState) -> Fragments:
-        return self.indexes.current(state, self._embedding.meaning, patience=None)[0].fragments
+        return self.indexes.current(state, self._embedding.last_of_space(state), patience=None)[0].fragments
 
     def refresh(self, space: Space) -> None:
         """Catch a space's index up now, so that its next request need not."""
@@ -179,7 +194,7 @@ class Recaller:
         if self.indexes.peek(space):
             with self._db.read() as conn:
                 state = spaces.state(conn, space)
-            if not self.indexes.current(state, self._embedding.meaning, patience=0.5)[1]:
+            if not self.indexes.current(state, self._embedding.last_of_space(state), patience=0.5)[1]:
                 self.indexes.drop(space)
         self.mirrors.erase(space.id)
 
@@ -194,7 +209,7 @@ class Recaller:
         self._embedding.embed_now(space, note_ids)
 
     def _catch_up(self, state: SpaceState) -> None:
-        index, whole = self.indexes.current(state, self._embedding.meaning, patience=1.0)
+        index, whole = self.indexes.current(state, self._embedding.last_of_space(state), patience=1.0)
         if whole:
             self.mirrors.follow(index)
 
@@ -260,11 +275,6 @@ class Recaller:
         texts = [query.words, *(words for _, words in reversed(query.earlier))]
         fired = index.fragments.fire(texts, policy.fragments.scan_depth)
         return [key for key in fired if key not in query.held and key not in index.pins][:_MOST_FRAGMENTS]
-
-    def _trouble(self, whole: bool) -> str | None:
-        if self._embedding.state in ("loading", "missing"):
-            return f"embedder-{self._embedding.state}"
-        return None if whole else "index-loading"
 
 
 def _no_vector() -> None:

@@ -81,7 +81,8 @@ class Settings(Section):
     prompt_dir: Folder | None = None
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
 
-    embedder: str = Field("english", min_length=1)
+    embedder: str = Field("auto", min_length=1)
+    embedder_download: bool = True
     embedder_pooling: Literal["mean", "cls", "max", "last"] | None = None
     embedder_query_prefix: str | None = None
     embedder_passage_prefix: str | None = None

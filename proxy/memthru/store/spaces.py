@@ -33,6 +33,8 @@ class SpaceState:
     user_bytes: int = 0
     """What all of the user's personas hold. Only `state` counts it."""
     forgot_at: float = 0
+    embedder: str | None = None
+    """None until the space begins to move to the multilingual embedder; see `store.vectors`."""
 
     def now(self) -> float:
         """The time, and never before the last forget, whatever another replica's clock said."""
@@ -77,6 +79,7 @@ def _state(row: Row[Any], space: Space | None = None, user_bytes: int = 0) -> Sp
         tenant,
         user_bytes,
         row.forgot_at or 0,
+        row.embedder,
     )
 
 

@@ -69,6 +69,7 @@ spaces = Table(
     _counter("tokens_saved"),
     _counter("tokens_spent"),
     _counter("bytes"),  # see `notes.size`
+    Column("embedder", Text),  # under `auto`: empty for English, "moving", or "multilingual"
     Index("spaces_by_owner", "tenant", "user"),
 )
 
@@ -167,6 +168,8 @@ vectors = Table(
     _required("model", Text),
     _required("version", BigInteger),
     _required("data", LargeBinary),  # one row for each of the note's passages
+    Column("former_model", Text),  # these two serve recall while the space moves to another embedder
+    Column("former_data", LargeBinary),
     Index("vectors_by_version", "space", "version"),
 )
 

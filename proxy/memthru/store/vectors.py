@@ -1,8 +1,9 @@
-"""Notes' vectors, each labelled with the embedder that made it."""
+"""Notes' vectors, each labelled with the embedder that made it, and a space's move to the multilingual one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, select, tuple_
+from sqlalchemy import ColumnElement, bindparam, case, func, select, tuple_
 
 from memthru.notes import Note, Space
 from memthru.store import jobs
@@ -10,11 +11,14 @@ from memthru.store import notes as stored
 from memthru.store.database import Change, Connection, batches
 from memthru.store.tables import notes, spaces, vectors
 
+MOVING, MOVED = "moving", "multilingual"
+"""The values of `spaces.embedder`."""
+
 _PAGE = 500
 _IN_SPACE = notes.c.space == bindparam("space")
 # Two ranges, because neither database reads `!=` from an index.
 _OTHER = (notes.c.embedded < bindparam("model")) | (notes.c.embedded > bindparam("model"))
-_NOTES = select(*stored.COLUMNS, notes.c.version).where(_IN_SPACE)
+_NOTES = select(*stored.COLUMNS, notes.c.version, notes.c.embedded).where(_IN_SPACE)
 _NEVER = _NOTES.where(notes.c.embedded.is_(None)).order_by(notes.c.seq.desc()).limit(bindparam("size"))
 _STALE = _NOTES.where(_OTHER).limit(bindparam("size"))
 _AMONG = _NOTES.where(notes.c.id.in_(bindparam("ids", expanding=True)), notes.c.embedded.is_(None) | _OTHER)
@@ -24,9 +28,19 @@ _MARK = (
     .where(notes.c.version == bindparam("read_at"))
     .values(embedded=bindparam("model"))
 )
-_MADE = select(vectors.c.note_id, vectors.c.data, vectors.c.version).where(
-    vectors.c.space == bindparam("space"), vectors.c.model == bindparam("model")
+_BESIDE = (
+    vectors.update()
+    .where(vectors.c.space == bindparam("owner"), vectors.c.note_id == bindparam("note"))
+    .where(vectors.c.model != bindparam("label"))
+    .values(former_model=vectors.c.model, former_data=vectors.c.data)
+    .values(model=bindparam("label"), data=bindparam("rows"), version=bindparam("now"))
 )
+_CURRENT = vectors.c.model == bindparam("model")
+_MADE = select(
+    vectors.c.note_id,
+    case((_CURRENT, vectors.c.data), else_=vectors.c.former_data).label("data"),
+    vectors.c.version,
+).where(vectors.c.space == bindparam("space"), _CURRENT | (vectors.c.former_model == bindparam("model")))
 _SINCE = (
     _MADE.where(
         vectors.c.version >= bindparam("version"),
@@ -37,22 +51,29 @@ _SINCE = (
 )
 _OF = _MADE.where(vectors.c.note_id.in_(bindparam("ids", expanding=True)))
 
-Pending = tuple[Note, int]
-"""A note without vectors, and the version at which it was read."""
+
+class Pending(NamedTuple):
+    """A note that lacks a model's vectors."""
+
+    note: Note
+    version: int
+    """The version at which it was read."""
+    embedded: str | None
+    """The model whose vectors it has."""
 
 
-def pending(conn: Connection, space: Space, model: str, size: int) -> list[Pending]:
+def pending(conn: Connection, space: Space, model: str, size: int, only_new: bool = False) -> list[Pending]:
     """Notes that this model has not embedded: the newest that have no vectors, then those of another model."""
     asked = {"space": space.id, "model": model, "size": size}
     rows = list(conn.execute(_NEVER, asked))
-    if len(rows) < size:
+    if len(rows) < size and not only_new:
         rows += conn.execute(_STALE, asked | {"size": size - len(rows)})
-    return [(stored.from_row(row), row.version) for row in rows]
+    return [Pending(stored.from_row(row), row.version, row.embedded) for row in rows]
 
 
 def pending_among(conn: Connection, space: Space, model: str, ids: Sequence[str]) -> list[Pending]:
     rows = conn.execute(_AMONG, {"space": space.id, "model": model, "ids": list(ids)})
-    return [(stored.from_row(row), row.version) for row in rows]
+    return [Pending(stored.from_row(row), row.version, row.embedded) for row in rows]
 
 
 def put(change: Change, model: str, made: Mapping[str, tuple[int, bytes]]) -> None:
@@ -68,6 +89,24 @@ def put(change: Change, model: str, made: Mapping[str, tuple[int, bytes]]) -> No
         ids = [row["note_id"] for row in rows]
         change.conn.execute(vectors.delete().where(vectors.c.space == space, vectors.c.note_id.in_(ids)))
         change.conn.execute(vectors.insert(), rows)
+
+
+def put_beside(change: Change, model: str, made: Mapping[str, tuple[int, bytes]]) -> None:
+    """Like `put`, but the vectors that each note has stay readable until `drop_former`."""
+    for note_id, (version, data) in made.items():
+        which = {"owner": change.space.id, "note": note_id}
+        if change.conn.execute(_MARK, which | {"read_at": version, "model": model}).rowcount:
+            change.conn.execute(_BESIDE, which | {"label": model, "rows": data, "now": change.version})
+
+
+def drop_former(conn: Connection, space: Space) -> bool:
+    """Drop some of the vectors that a move has replaced. False when none were left."""
+    ours = vectors.c.space == space.id
+    some = select(vectors.c.note_id).where(ours, vectors.c.former_model.is_not(None)).limit(4 * _PAGE)
+    cleared = (
+        vectors.update().where(ours, vectors.c.note_id.in_(some)).values(former_model=None, former_data=None)
+    )
+    return bool(conn.execute(cleared).rowcount)
 
 
 def since(conn: Connection, space: Space, model: str, version: int) -> Iterator[dict[str, bytes]]:
@@ -88,13 +127,53 @@ def of(conn: Connection, space: Space, model: str, ids: Iterable[str]) -> dict[s
     }
 
 
-def unfinished(conn: Connection, model: str) -> list[Space]:
-    """The spaces that have notes which this model has not embedded."""
+def unfinished(conn: Connection, model: str, moved: bool | None = None) -> list[Space]:
+    """The spaces that have notes which this model has not embedded.
+
+    `moved` chooses among those that have moved, or those that have not. A moving space is unfinished for both.
+    """
     behind = select(notes.c.seq).where(notes.c.space == spaces.c.id, notes.c.embedded.is_(None) | _OTHER)
-    names = select(spaces.c.tenant, spaces.c.user, spaces.c.persona).where(behind.exists())
+    wanted: ColumnElement[bool] = behind.exists()
+    if moved is not None:
+        wanted = (spaces.c.embedder == MOVING) | ((spaces.c.embedder == (MOVED if moved else None)) & wanted)
+    names = select(spaces.c.tenant, spaces.c.user, spaces.c.persona).where(wanted)
     return [Space(*row) for row in conn.execute(names, {"model": model})]
 
 
 def queue(conn: Connection, behind: Iterable[Space]) -> None:
     for space in behind:
         jobs.enqueue(conn, space, "embed")
+
+
+def is_users(note: Note) -> bool:
+    """Whether these are words that the user said or wrote, as `latest_words` chooses them."""
+    return note.source == "written" or (note.kind, note.source) == ("message", "said")
+
+
+def latest_words(conn: Connection, space: Space, size: int) -> dict[str, str]:
+    """The beginnings of what the user said or wrote in about that many of the latest turns, by note."""
+    latest = select(
+        notes.c.id, notes.c.kind, notes.c.source, func.substr(notes.c.text, 1, 2000).label("text")
+    )
+    recent = (
+        latest.where(notes.c.space == space.id).order_by(notes.c.version.desc()).limit(2 * size).subquery()
+    )
+    own = (recent.c.source == "written") | ((recent.c.kind == "message") & (recent.c.source == "said"))
+    return {row.id: row.text for row in conn.execute(select(recent.c.id, recent.c.text).where(own))}
+
+
+def begin_move(change: Change) -> None:
+    unmoved = spaces.update().where(spaces.c.id == change.space.id, spaces.c.embedder.is_(None))
+    change.conn.execute(unmoved.values(embedder=MOVING))
+    jobs.enqueue(change.conn, change.space, "embed")
+
+
+def finish_move(change: Change) -> None:
+    change.conn.execute(spaces.update().where(spaces.c.id == change.space.id).values(embedder=MOVED))
+
+
+def any_move(conn: Connection) -> bool:
+    """Whether any space has moved, or is moving."""
+    return (
+        conn.execute(select(spaces.c.id).where(spaces.c.embedder.is_not(None)).limit(1)).first() is not None
+    )

@@ -76,13 +76,15 @@ def _contents(memory: Memory) -> Iterator[Check]:
 
 def _embedder(memory: Memory) -> Check:
     name = memory.settings.embedder
-    memory.recall.load_embedder()
+    memory.recall.load_embedder(multilingual="if used")
     state = memory.recall.embedder_state
+    if state == "ready" and (refused := memory.recall.embedder_problem):
+        return Check("embedder", "warn", refused, "run memthru download")
     if state == "ready":
         return Check("embedder", "ok", f"{name} is ready")
     if state == "none":
         return Check("embedder", "warn", "none: notes are recalled by keyword only", "unset MEMTHRU_EMBEDDER")
-    fix = "set MEMTHRU_EMBEDDER to a hub id that can be downloaded, a folder with an ONNX model, or upstream:MODEL"
+    fix = "set MEMTHRU_EMBEDDER to a hub id that can be downloaded, a model's folder, or upstream:MODEL"
     return Check(
         "embedder",
         "fail",

@@ -132,7 +132,8 @@ class _Graph:
     def linear(self, states: str, name: str) -> str:
         # Seven bits, because a processor without VNNI overflows when it adds products of eight.
         rows, scales = _rounded(self._tensor(f"{name}.weight"), 63)
-        weight, scale, bias = map(self._constant, (rows.T, scales[:, 0], self._tensor(f"{name}.bias")))
+        weight, scale = self._constant(rows.T), self._constant(scales[:, 0])
+        bias = self._constant(self._tensor(f"{name}.bias"))
         return self.node("DynamicQuantizeMatMul", states, weight, scale, "", bias)
 
     def norm(self, states: str, name: str) -> str:

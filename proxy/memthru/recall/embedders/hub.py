@@ -14,6 +14,7 @@ BUILT_IN = {
     "english": "Xenova/all-MiniLM-L6-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+_HUB_IDS = BUILT_IN | {"auto": BUILT_IN["english"]}
 # A pinned revision never changes under stored vectors, and needs no call to the hub to be found in its cache.
 _REVISIONS = {
     BUILT_IN["english"]: "751bff37182d3f1213fa05d7196b954e230abad9",
@@ -41,7 +42,7 @@ def on_disk(name: str) -> Path | None:
 
 def download(name: str) -> Path:
     """Fetch what is missing into the hub's cache, and build a graph if the model comes without one."""
-    source = _source(name) or _fetch(BUILT_IN.get(name, name))
+    source = _source(name) or _fetch(_HUB_IDS.get(name, name))
     return source if graph_in(source) else _build(source, _built(name))
 
 
@@ -60,7 +61,7 @@ def _is_whole(folder: Path) -> bool:
 
 def _folder(name: str) -> Path | None:
     """The folder that this name means, or None for a hub id."""
-    if name in BUILT_IN:
+    if name in _HUB_IDS:
         return None
     if (folder := Path(name).expanduser()).is_dir():
         return folder
@@ -75,7 +76,7 @@ def _source(name: str) -> Path | None:
         if not _is_whole(folder):
             raise BadSetting(f"{folder} {NEEDS}")
         return folder
-    name = BUILT_IN.get(name, name)
+    name = _HUB_IDS.get(name, name)
     if name in _REVISIONS:
         # By the cache's documented layout, since the hub's client takes megabytes that would never be freed.
         from huggingface_hub.constants import HF_HUB_CACHE
@@ -100,7 +101,7 @@ def _built(name: str) -> Path:
         edition = repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
         key = f"folder--{crc32(edition.encode()):08x}"
     else:
-        key = BUILT_IN.get(name, name).replace("/", "--")
+        key = _HUB_IDS.get(name, name).replace("/", "--")
     return Path(HF_ASSETS_CACHE, "memthru", "graphs-1", key)
 
 
