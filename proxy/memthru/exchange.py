@@ -31,10 +31,8 @@ from memthru.notes import Space, new_id
 from memthru.observe import logs
 from memthru.observe.spans import ChatSpan
 from memthru.observe.stopwatch import Stopwatch
-from memthru.protocols.answers import new_response_id
-from memthru.protocols.dialects import Dialect, choices_of
+from memthru.protocols import Protocol, Reply
 from memthru.protocols.json import Json
-from memthru.protocols.replies import Reply
 from memthru.store import spaces
 from memthru.store.spaces import SpaceState
 from memthru.upstream.relay import relay
@@ -62,7 +60,8 @@ class Exchange:
 
     async def chat(
         self,
-        protocol: Dialect,
+        protocol: Protocol,
+        address: tuple[str, str],
         space: Space | None,
         body: Json,
         headers: dict[str, str],
@@ -70,13 +69,13 @@ class Exchange:
         receive: Receive,
         send: Send,
     ) -> None:
-        """Answer one request of `size` bytes. Raises a MemthruError only before anything has been sent."""
-        memory, watch = self._memory, Stopwatch()
+        """Answer `size` bytes sent to a path and a query. Raises a MemthruError only before anything is sent."""
+        memory, watch, (path, query) = self._memory, Stopwatch(), address
         logs.trace_id.set(trace_id := new_id("t"))
         with memory.spans.chat(body.get("model"), headers) as span:
 
             def understand() -> tuple[ChatRequest, Match, ForgetRequest | None]:
-                request = self._read(protocol, space, body, headers, trace_id)
+                request = self._read(protocol, path, space, body, headers, trace_id)
                 watch.lap("read")
                 request, match = self._match(request)
                 watch.lap("match")
@@ -99,21 +98,28 @@ class Exchange:
                     await self._answer(request, match, prompt, told, size, span, receive, send)
                 else:
                     body = protocol.with_items(request.body, prompt.items) if request.space else request.body
-                    forward = partial(
-                        memory.upstreams.send, request.destination, protocol.path, body, headers
-                    )
-                    await relay(forward, protocol, told, receive, send, save, choices=choices_of(body))
+                    forward = partial(memory.upstreams.send, request.destination, path, body, headers, query)
+                    if path == protocol.count_path:
+                        await relay(forward, protocol, told, receive, send)
+                    else:
+                        await relay(forward, protocol, told, receive, send, save, protocol.watcher(body))
             finally:
                 self._report(prompt, watch, span)
 
     def _read(
-        self, protocol: Dialect, space: Space | None, body: Json, headers: dict[str, str], trace_id: str
+        self,
+        protocol: Protocol,
+        path: str,
+        space: Space | None,
+        body: Json,
+        headers: dict[str, str],
+        trace_id: str,
     ) -> ChatRequest:
         memory, model = self._memory, body.get("model")
-        destination = memory.upstreams.route(model if isinstance(model, str) else None)
+        destination = memory.upstreams.route(model if isinstance(model, str) else None, protocol)
         # This is an access check, so it fails with the database rather than going on without it.
         chain = chains.chain_of(memory.db, protocol, space, body, destination)
-        request = self._reader.read(protocol, space, chain, headers, destination, trace_id)
+        request = self._reader.read(protocol, path, space, chain, headers, destination, trace_id)
         # While no other request needs the second core, it embeds the user's words.
         speaks = request.messages and request.messages[-1].role == "user" and request.mode != "off"
         if space and speaks and memory.worker.live.requests <= 1 and request.policy.recall.select == "ranked":
@@ -256,7 +262,7 @@ class Exchange:
         text = await commands.answer(self._memory, request, match, command)
         if command.name == "new":
             request = replace(request, chain=chains.afresh(request.chain))
-        reply = Reply((), new_response_id())
+        reply = Reply((), request.protocol.new_id())
         await self._save(request, match, prompt, Forgotten(), size, span, reply)
         media_type, data = request.protocol.answer(request.body, text, id=reply.id)
         await Response(data, headers=told, media_type=media_type)({"type": "http"}, receive, send)

@@ -40,6 +40,12 @@ def _other_litellm(problem: str) -> BadSetting:
     return BadSetting(f"the installed LiteLLM {problem}; run: pip install litellm=={TESTED_LITELLM}")
 
 
+def check() -> None:
+    """Quick enough for start-up, where loading the table is left to the background."""
+    if hashlib.sha256(litellm_file(_RANKS).read_bytes()).hexdigest() != _RANKS_SHA256:
+        raise _other_litellm("has a damaged or different token table")
+
+
 def load() -> tiktoken.Encoding:
     with _loading:
         return _encoding()
@@ -47,10 +53,8 @@ def load() -> tiktoken.Encoding:
 
 @cache
 def _encoding() -> tiktoken.Encoding:
+    check()
     with litellm_file(_RANKS).open("rb") as lines:
-        if hashlib.file_digest(lines, "sha256").hexdigest() != _RANKS_SHA256:
-            raise _other_litellm("has a damaged or different token table")
-        lines.seek(0)
         ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
     encoding = tiktoken.Encoding("cl100k_base", pat_str=_PATTERN, mergeable_ranks=ranks, special_tokens={})
     ranks.clear()  # The encoder has its own copy, and keeps these 10 MB only to be pickled.

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memthru.protocols.messages import count_tokens
+from memthru.protocols import CHAT
 from tests.support.conversations import assistant, extends, filler, user
 from tests.support.server import serve
 from tests.support.upstream import Say, ScriptedUpstream
@@ -43,7 +43,7 @@ class App:
         )
         sent = self.upstream.chats[-1].messages
         trace = self.person.call("GET", f"/api/traces/{raw.headers['x-memory-trace']}")
-        size = sum(map(count_tokens, sent))
+        size = sum(map(CHAT.count_tokens, sent))
         assert size <= trace["tokens"]["sent"]
         assert size <= self.budget or later_round
         assert extends(sent, self.previous) or trace["trimmed"]["cut"]

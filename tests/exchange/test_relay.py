@@ -95,6 +95,31 @@ def test_our_headers_and_cookies_stay_on_their_side(person, proxy, upstream):
     assert not {"set-cookie", "access-control-allow-origin"} & set(answer.headers)
 
 
+def test_a_front_proxys_headers_and_login_tokens_stay_behind(person, upstream):
+    front = [
+        "CF-Connecting-IP",
+        "Cf-Access-Jwt-Assertion",
+        "CDN-Loop",
+        "X-Amzn-Oidc-Accesstoken",
+        "X-Auth-Request-Email",
+    ]
+    person.api.post(CHAT, json=BODY, headers=dict.fromkeys([*front, "cf-aig-authorization"], "x"))
+    assert [name for name, value in upstream.chats[0].headers.items() if value == "x"] == [
+        "cf-aig-authorization"
+    ]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_an_offer_to_upgrade_to_http2_is_declined_and_the_body_is_read(person, upstream, chunked):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    data = json.dumps(BODY).encode()
+    for _ in range(2):
+        content = iter([data[:9], data[9:]]) if chunked else data
+        assert person.api.post(CHAT, content=content, headers=offer).status_code == 200
+    assert [chat.texts for chat in upstream.chats] == [[ASKED]] * 2
+    assert not {"upgrade", "http2-settings"} & upstream.chats[0].headers.keys()
+
+
 @pytest.mark.parametrize("content_type", ["text/event-stream; charset=utf-8", "text/plain"])
 def test_a_streams_bytes_arrive_as_they_were_sent(person, upstream, content_type):
     stream = (

@@ -16,7 +16,7 @@ from memthru.forget.bytesearch import count_in_files
 from memthru.memory import open_memory
 from memthru.memory.background import sweep_caches
 from memthru.notes import Space
-from memthru.store import erasures
+from memthru.store import erasures, reclaim
 from memthru.store.spaces import SpaceState
 from tests.support.disk import on_disk
 from tests.support.programs import eventually
@@ -185,6 +185,25 @@ def test_scrub_takes_dead_rows_and_statistics_out_of_postgresqls_files(postgres,
         assert on_disk(["Xq7715093z"], postgres.folder / "pg_wal")
         assert any("write-ahead" in line for line in outcome.missed)
         assert life.write("It still works.").text in life.texts()
+
+
+def test_scrub_does_not_claim_rows_that_another_roles_snapshot_keeps_in_postgresql(
+    postgres, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(reclaim, "_SNAPSHOT_PATIENCE", 0)
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as dump:
+        dump.execute("CREATE ROLE scrubber LOGIN")
+        dump.execute(f"ALTER DATABASE {url.rpartition('/')[2]} OWNER TO scrubber")
+        own = url.replace("//postgres@", "//scrubber@")
+        with open_memory(settings_for(tmp_path, database_url=own, embedder="none")) as memory:
+            dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+            dump.execute("SELECT 1")
+            with memory.db.write(Space()):
+                pass
+            assert not memory.storage.scrub().done
+            dump.execute("COMMIT")
+            assert memory.storage.scrub().done
 
 
 def test_a_command_forgets_beside_a_running_server_and_it_holds_after_a_restart(tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from memthru.errors import BadSetting
+from memthru.protocols import CHAT
 from memthru.protocols.apps import KnownApps, Sighting
 from memthru.settings import load_settings
 
@@ -23,12 +24,12 @@ def assistant(content):
 
 
 def sight(*items, headers=None, apps=APPS, **body):
-    return apps.recognise(headers or {}, body, items)
+    return apps.recognise(CHAT, headers or {}, body, items)
 
 
 def spoken(*items, apps=APPS):
     """The words of people and of the model, as they would be stored."""
-    found = apps.read(items, sight(*items, apps=apps))
+    found = apps.read(CHAT, items, sight(*items, apps=apps))
     return [
         message.words
         for message in found

@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.errors import UpstreamError
-from memthru.protocols import sse
-from memthru.protocols.dialects import CHAT, RESPONSES
-from memthru.protocols.replies import Choice
+from memthru.protocols import CHAT, RESPONSES, Choice, sse
 
 
 def through(data, cuts):
@@ -66,7 +64,7 @@ def watched(watcher, *events):
 
 
 def test_a_reply_ends_with_the_last_of_its_choices():
-    watcher = watched(CHAT.watcher(2), chunk(0, content="a"), chunk(0, "stop"), chunk(1, content="b"))
+    watcher = watched(CHAT.watcher({"n": 2}), chunk(0, content="a"), chunk(0, "stop"), chunk(1, content="b"))
     assert not watcher.ended
     assert watched(watcher, chunk(1, "length", content="c")).reply.texts == (Choice("a"), Choice("bc"))
 
@@ -77,14 +75,14 @@ def test_reasoning_is_no_part_of_a_reply():
         chunk(content="<thi"),
         chunk(content="nk>Hm.</think> Yes.", finish=""),
     ]
-    assert watched(CHAT.watcher(), *events, chunk(finish="stop"), {"choices": []}).reply.texts == (
+    assert watched(CHAT.watcher({}), *events, chunk(finish="stop"), {"choices": []}).reply.texts == (
         Choice("Yes."),
     )
 
 
 @pytest.mark.parametrize("failure", [{"error": {"message": "Overloaded"}}, chunk(finish="error")])
 def test_a_reply_that_reports_an_error_is_none(failure):
-    watcher = watched(CHAT.watcher(), chunk(content="Half"), failure, sse.DONE)
+    watcher = watched(CHAT.watcher({}), chunk(content="Half"), failure, sse.DONE)
     assert (watcher.ended, watcher.reply) == (True, None)
 
 
@@ -94,5 +92,5 @@ def test_a_response_whose_last_event_has_no_output_is_taken_from_its_items():
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": "r", "output": []}},
     ]
-    assert watched(RESPONSES.watcher(), *events).reply.texts == (Choice("Hi"),)
-    assert watched(RESPONSES.watcher(), events[0], {"type": "response.failed"}).reply is None
+    assert watched(RESPONSES.watcher({}), *events).reply.texts == (Choice("Hi"),)
+    assert watched(RESPONSES.watcher({}), events[0], {"type": "response.failed"}).reply is None

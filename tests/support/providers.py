@@ -5,6 +5,7 @@ import struct
 import zlib
 from itertools import pairwise
 
+from tests.support import shapes
 from tests.support.shapes import STREAM, event, pieces
 from tests.support.upstream import Fail, Raw, ScriptedUpstream
 
@@ -44,7 +45,16 @@ class Anthropic(_Native):
             "top_k",
             "stop_sequences",
         }
-        | {"tools", "tool_choice", "thinking", "metadata", "output_config", "output_format", "service_tier"}
+        | {
+            "tools",
+            "tool_choice",
+            "thinking",
+            "metadata",
+            "output_config",
+            "output_format",
+            "service_tier",
+            "cache_control",
+        }
     )
 
     def problem(self, request):
@@ -57,67 +67,13 @@ class Anthropic(_Native):
             return Fail(400, f"{min(extra)}: Extra inputs are not permitted")
         if "max_tokens" not in body:
             return Fail(400, "max_tokens: Field required")
-        waiting = set()
-        for place, message in enumerate(body["messages"]):
-            blocks = message["content"]
-            if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
-                return Fail(400, "text content blocks must be non-empty")
-            results = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
-            if results != waiting or any(block["type"] != "tool_result" for block in blocks[: len(results)]):
-                return Fail(400, "tool_result blocks must come immediately after their tool_use")
-            waiting = {block["id"] for block in blocks if block["type"] == "tool_use"}
-            signatures = {block["signature"] for block in blocks if block["type"] == "thinking"}
-            if signatures - {self._signature(body, place)}:
-                return Fail(400, "Invalid signature in thinking block")
-        return _alternation([message["role"] for message in body["messages"]], "user")
-
-    @staticmethod
-    def _signature(body, place):
-        """A thinking block is bound to everything before it."""
-        return f"sig{zlib.crc32(json.dumps([body.get('system'), body['messages'][:place]]).encode())}"
+        problem = shapes.messages_problem(body)
+        return (
+            Fail(400, problem) if problem else _alternation([one["role"] for one in body["messages"]], "user")
+        )
 
     def error(self, fail):
-        return {
-            "type": "error",
-            "error": {"type": fail.code or "invalid_request_error", "message": fail.message},
-        }
-
-    def _render(self, request, say):
-        signature = self._signature(request.body, len(request.body["messages"]))
-        blocks = (
-            [{"type": "thinking", "thinking": say.reasoning, "signature": signature}] if say.reasoning else []
-        )
-        blocks += [{"type": "text", "text": say.text}] if say.text else []
-        blocks += [
-            {"type": "tool_use", "id": f"toolu_{next(self._ids)}", "name": name, "input": given}
-            for name, given in say.calls
-        ]
-        end = {"stop_reason": "tool_use" if say.calls else "end_turn", "stop_sequence": None}
-        message = {"id": f"msg_{request.response_id}", "type": "message", "role": "assistant"}
-        message |= {"model": request.body["model"], "usage": {"input_tokens": 10, "output_tokens": 5}}
-        if not request.body.get("stream"):
-            return _whole(message | end | {"content": blocks})
-        steps = [("message_start", {"message": message | {"content": [], "stop_reason": None}}), ("ping", {})]
-        for index, block in enumerate(blocks):
-            empty, deltas = self._deltas(block)
-            steps.append(("content_block_start", {"index": index, "content_block": block | empty}))
-            steps += [("content_block_delta", {"index": index, "delta": delta}) for delta in deltas]
-            steps.append(("content_block_stop", {"index": index}))
-        steps += [("message_delta", {"delta": end, "usage": {"output_tokens": 5}}), ("message_stop", {})]
-        return STREAM, [event({"type": name, **data}, name) for name, data in steps]
-
-    @staticmethod
-    def _deltas(block):
-        if block["type"] == "text":
-            return {"text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces(block["text"])]
-        if block["type"] == "thinking":
-            thought = {"type": "thinking_delta", "thinking": block["thinking"]}
-            return {"thinking": "", "signature": ""}, [
-                thought,
-                {"type": "signature_delta", "signature": block["signature"]},
-            ]
-        given = pieces(json.dumps(block["input"]))
-        return {"input": {}}, [{"type": "input_json_delta", "partial_json": piece} for piece in given]
+        return shapes.messages_error(fail)
 
 
 class Gemini(_Native):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -26,10 +27,15 @@ OPEN = []
 
 
 def settings_for(data, **settings):
-    """Never the default upstream, and never the machine's time zone."""
+    """Never OpenAI or Anthropic, and never the machine's time zone."""
     if settings.get("database_url"):
         settings.setdefault("secret", POSTGRES_SECRET)
-    return Settings(**{"upstream": "echo", "port": 0, "timezone": "UTC", "data": data} | settings)
+    return Settings(**_with_defaults(data, settings))
+
+
+def _with_defaults(data, settings):
+    settings = {"upstream": "echo", "port": 0, "timezone": "UTC", "data": data} | settings
+    return {"anthropic_upstream": settings["upstream"] or "echo"} | settings
 
 
 @dataclass(eq=False)
@@ -89,7 +95,7 @@ def environment(data, **settings):
     """For a command or a server in its own process: these settings, and none of the developer's own."""
     if settings.get("database_url"):
         settings.setdefault("secret", POSTGRES_SECRET)
-    settings = {"upstream": "echo", "port": 0, "timezone": "UTC", "data": data} | settings
+    settings = _with_defaults(data, settings)
     kept = {name: value for name, value in os.environ.items() if not name.startswith("MEMTHRU_")}
     return kept | {
         f"MEMTHRU_{name.upper()}": str(value) for name, value in settings.items() if value is not None
@@ -157,6 +163,15 @@ class Person:
             )
         return self._sdk
 
+    @cached_property
+    def claude(self):
+        """The anthropic SDK, which is slow to import."""
+        import anthropic
+
+        client = anthropic.DefaultHttpxClient(trust_env=False, verify=False)
+        options = {"default_headers": self._headers, "max_retries": 0, "http_client": client}
+        return anthropic.Anthropic(base_url=self._url, api_key="sk-ant-test", **options)
+
     def send(self, messages, stream=False, model="test-model", body=None, **options):
         """One request through the openai SDK. A string is a new chat; `options` are X-Memory headers."""
         messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
@@ -200,6 +215,21 @@ class Person:
         response = self.api.post("/api/import", content="\n".join(map(json.dumps, rows)))
         assert response.is_success, response.text
         return response.json()
+
+
+def ask_claude(person, messages, stream=False, **options):
+    """One request through the anthropic SDK. The reply is added to `messages`, as an app would add it."""
+    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    options = {"model": "claude-haiku-4-5", "max_tokens": 2048, "messages": messages} | options
+    if stream:
+        with person.claude.messages.stream(**options) as events:
+            reply = events.get_final_message()
+    else:
+        reply = person.claude.messages.create(**options)
+    messages.append(
+        {"role": "assistant", "content": [block.to_dict(exclude_none=True) for block in reply.content]}
+    )
+    return reply
 
 
 @dataclass

@@ -1,7 +1,8 @@
-"""OpenAI's replies and a strict template's rules, written apart from the package so that each checks the other."""
+"""Each protocol's replies and rules, written apart from the package so that each checks the other."""
 
 import json
 import re
+import zlib
 
 STREAM = "text/event-stream"
 
@@ -16,7 +17,11 @@ def pieces(text):
 
 def text_of(message):
     content = message.get("content") or message.get("output") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    return (
+        content
+        if isinstance(content, str)
+        else "".join(part.get("text") or text_of(part) for part in content)
+    )
 
 
 def completion(request, say, calls):
@@ -128,6 +133,82 @@ def _item_steps(index, item):
         steps += [("function_call_arguments.done", place | {"arguments": item["arguments"]})]
     added = ("output_item.added", {"output_index": index, "item": empty})
     return [added, *steps, ("output_item.done", {"output_index": index, "item": item})]
+
+
+def message(request, say, calls):
+    """The media type and the chunks of an answer of Anthropic's."""
+    signature = _signature(request.body, len(request.body["messages"]))
+    blocks = (
+        [{"type": "thinking", "thinking": say.reasoning, "signature": signature}] if say.reasoning else []
+    )
+    blocks += [{"type": "text", "text": say.text}] if say.text else []
+    blocks += [
+        {"type": "tool_use", "id": id, "name": name, "input": json.loads(given)} for id, name, given in calls
+    ]
+    reason = {"length": "max_tokens"}.get(say.finish_reason, "tool_use" if calls else "end_turn")
+    end = {"stop_reason": reason, "stop_sequence": None}
+    whole = {"id": f"msg_{request.response_id}", "type": "message", "role": "assistant"}
+    whole |= {"model": request.body.get("model"), "usage": {"input_tokens": 10, "output_tokens": 5}}
+    if not request.body.get("stream"):
+        return "application/json", [json.dumps(whole | end | {"content": blocks}).encode()]
+    steps = [("message_start", {"message": whole | {"content": [], "stop_reason": None}}), ("ping", {})]
+    for index, block in enumerate(blocks):
+        empty, deltas = _block_deltas(block)
+        steps.append(("content_block_start", {"index": index, "content_block": block | empty}))
+        steps += [("content_block_delta", {"index": index, "delta": delta}) for delta in deltas]
+        steps.append(("content_block_stop", {"index": index}))
+    steps += [("message_delta", {"delta": end, "usage": {"output_tokens": 5}}), ("message_stop", {})]
+    return STREAM, [event({"type": name, **data}, name) for name, data in steps]
+
+
+def _block_deltas(block):
+    if block["type"] == "text":
+        return {"text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces(block["text"])]
+    if block["type"] == "thinking":
+        thought = {"type": "thinking_delta", "thinking": block["thinking"]}
+        return {"thinking": "", "signature": ""}, [
+            thought,
+            {"type": "signature_delta", "signature": block["signature"]},
+        ]
+    given = pieces(json.dumps(block["input"]))
+    return {"input": {}}, [{"type": "input_json_delta", "partial_json": piece} for piece in given]
+
+
+def messages_error(fail):
+    return {"type": "error", "error": {"type": fail.code or "invalid_request_error", "message": fail.message}}
+
+
+def messages_problem(body):
+    """What Anthropic would say against these messages, or None."""
+    if json.dumps(body).count('"cache_control"') > 4:
+        return "A maximum of 4 blocks with cache_control may be provided"
+    waiting = set()
+    for place, one in enumerate(body["messages"]):
+        blocks = _blocks(one["content"])
+        if one.keys() != {"role", "content"}:
+            return "Extra inputs are not permitted"
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            return "text content blocks must be non-empty"
+        results = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
+        if results != waiting or any(block["type"] != "tool_result" for block in blocks[: len(results)]):
+            return "tool_result blocks must come immediately after their tool_use"
+        waiting = {block["id"] for block in blocks if block["type"] == "tool_use"}
+        signatures = {block["signature"] for block in blocks if block["type"] == "thinking"}
+        if signatures and signatures != {_signature(body, place)}:
+            return "Invalid signature in thinking block"
+    return None
+
+
+def _blocks(content):
+    """A string is one text block, and caching marks are no part of the prompt."""
+    given = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    return [{key: value for key, value in block.items() if key != "cache_control"} for block in given]
+
+
+def _signature(body, place):
+    """A thinking block is bound to everything before it."""
+    before = [_blocks(body.get("system")), *(_blocks(one["content"]) for one in body["messages"][:place])]
+    return f"sig{zlib.crc32(json.dumps(before, sort_keys=True).encode())}"
 
 
 def template_problem(messages):

@@ -1,4 +1,4 @@
-"""The suite's one fake: an OpenAI-compatible server on loopback that answers as a test tells it to.
+"""The suite's one fake: a server on loopback that speaks all three protocols, and answers as a test tells it to.
 
     with ScriptedUpstream() as upstream:
         upstream.script("Hello.", Say(calls=[("weather", {"city": "Oslo"})]), Say("Half a rep", cut=2))
@@ -23,6 +23,8 @@ from aiohttp import web
 
 from tests.support import shapes
 
+_SHAPES = {"/chat/completions": shapes.completion, "/responses": shapes.response, "/messages": shapes.message}
+
 
 @dataclass
 class Request:
@@ -44,9 +46,10 @@ class Request:
 
     @property
     def messages(self):
-        """The chat messages, or the instructions and the input of a Responses request."""
+        """The chat messages, with the instructions or the system prompt of the other protocols first."""
         if "messages" in self.body:
-            return self.body["messages"]
+            system = [{"role": "system", "content": self.body["system"]}] if "system" in self.body else []
+            return system + self.body["messages"]
         given = self.body.get("input", [])
         system = (
             [{"role": "system", "content": self.body["instructions"]}]
@@ -102,7 +105,10 @@ class Fail:
 
 
 class ScriptedUpstream:
-    """With `strict`, it refuses what a strict chat template would, and lists the reasons in `refusals`."""
+    """With `strict`, it refuses what a strict chat template would. /messages always has Anthropic's rules.
+
+    The reasons are listed in `refusals`.
+    """
 
     def __init__(self, strict=False, models=("gpt-4o-mini",)):
         self.strict = strict
@@ -121,9 +127,7 @@ class ScriptedUpstream:
 
     @property
     def chats(self):
-        return [
-            r for r in self.requests if r.path.endswith(("/chat/completions", "/responses")) and not r.task
-        ]
+        return [r for r in self.requests if r.path.endswith(tuple(_SHAPES)) and not r.task]
 
     @property
     def tasks(self):
@@ -210,9 +214,13 @@ class ScriptedUpstream:
             if isinstance(request.body["input"], list) and len(request.body["input"]) > self.most_embedded:
                 return Fail(413, "The batch is too large.")
             return json_reply(_embeddings(request.body))
-        if not request.path.endswith(("/chat/completions", "/responses")):
+        if not request.path.endswith(tuple(_SHAPES)):
             return Fail(404, "No such route.")
-        if self.strict and (problem := shapes.template_problem(request.messages)):
+        if request.path.endswith("/messages"):
+            problem = shapes.messages_problem(request.body)
+        else:
+            problem = self.strict and shapes.template_problem(request.messages)
+        if problem:
             self.refusals.append(problem)
             return Fail(400, problem)
         return self._next(request)
@@ -227,7 +235,8 @@ class ScriptedUpstream:
             reply = Say(reply if isinstance(reply, str) else json.dumps(reply))
         if isinstance(reply, Fail):
             error = {"message": reply.message, "type": "upstream_says", "param": None, "code": reply.code}
-            return web.json_response({"error": error}, status=reply.status, headers=reply.headers)
+            body = shapes.messages_error(reply) if request.path.endswith("/messages") else {"error": error}
+            return web.json_response(body, status=reply.status, headers=reply.headers)
         if isinstance(reply, Raw):
             return await _write(http, request, reply)
         if reply.stall and not reply.stall_after:
@@ -240,7 +249,9 @@ class ScriptedUpstream:
 
     def _render(self, request, say):
         calls = [(f"call_{next(self._ids)}", name, json.dumps(arguments)) for name, arguments in say.calls]
-        shape = shapes.response if request.path.endswith("/responses") else shapes.completion
+        shape = next(
+            (shape for end, shape in _SHAPES.items() if request.path.endswith(end)), shapes.completion
+        )
         return shape(request, say, calls)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.programs import free_port
 from tests.support.providers import KEY, Anthropic, Bedrock, Gemini, Ollama
-from tests.support.server import environment, serve
+from tests.support.server import ask_claude, environment, serve
 from tests.support.upstream import Fail, Raw, Say
 
 CLAUDE = "anthropic/claude-haiku-4-5"
@@ -193,6 +193,67 @@ def test_a_client_that_leaves_closes_the_providers_stream(person, providers, mod
     ) as stream:
         next(stream)
     providers[model].wait_for(lambda: providers[model].closed)
+
+
+@every_provider
+@both_ways
+def test_anthropics_protocol_is_translated_too(person, providers, model, stream):
+    person.write("Allergic to peanuts.", pinned=True)
+    providers[model].script(Say(calls=[("weather", {"city": "Oslo"})]), "Rain in Oslo.")
+    options = {"model": model, "tools": [{"name": "weather", "input_schema": SCHEMA}], "stream": stream}
+    messages = [{"role": "user", "content": "Is it raining?"}]
+    use = ask_claude(person, messages, **options).content[-1]
+    assert (use.name, use.input) == ("weather", {"city": "Oslo"})
+    messages.append(
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": use.id, "content": "rain"}]}
+    )
+    assert ask_claude(person, messages, **options).content[-1].text == "Rain in Oslo."
+    assert "peanuts" in providers[model].requests[-1].raw.decode()
+    assert person.texts(kind="message") == ["Is it raining?", "Rain in Oslo."]
+    assert person.claude.messages.count_tokens(model=model, messages=messages).input_tokens > 10
+
+
+@every_provider
+@both_ways
+def test_a_refusal_reaches_an_anthropic_client_in_its_own_envelope(person, providers, model, stream):
+    providers[model].script(Fail(429, "Not now."))
+    body = {
+        "model": model,
+        "max_tokens": 9,
+        "stream": stream,
+        "messages": [{"role": "user", "content": "Hi"}],
+    }
+    answer = person.api.post("/v1/messages", json=body)
+    assert answer.status_code == 429
+    assert answer.json() == {"type": "error", "error": {"type": "rate_limit_error", "message": "Not now."}}
+
+
+@every_provider
+def test_a_cut_stream_is_an_error_for_an_anthropic_client_too(person, providers, model):
+    def half(request):
+        content_type, chunks = providers[model]._render(request, Say("This is only half of a reply"))
+        return Raw(chunks[:5], content_type)
+
+    providers[model].script(half)
+    body = {
+        "model": model,
+        "max_tokens": 9,
+        "stream": True,
+        "messages": [{"role": "user", "content": "I keep bees."}],
+    }
+    assert "event: error" in person.api.post("/v1/messages", json=body).text
+    assert person.texts() == ["I keep bees."]
+
+
+def test_what_a_client_says_about_storing_and_caching_reaches_the_provider(person, providers, upstream):
+    said = {"store": False, "prompt_cache_options": {"mode": "explicit"}}
+    person.send("Hi", model="openai/gpt-4o-mini", body=said)
+    said["truncation"] = "auto"
+    person.sdk.responses.create(model="openai/gpt-4o-mini", input="Hi", extra_body=said)
+    person.send("Hi", model=CLAUDE, body={"cache_control": {"type": "ephemeral"}})
+    assert {name: upstream.chats[1].body.get(name) for name in said} == said
+    assert [upstream.chats[0].body.get(name) for name in said] == [False, {"mode": "explicit"}, None]
+    assert providers[CLAUDE].requests[0].body["cache_control"] == {"type": "ephemeral"}
 
 
 def test_a_client_cannot_give_litellm_orders(person, providers, upstream):

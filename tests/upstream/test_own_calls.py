@@ -42,8 +42,8 @@ def ask(upstreams, run):
 
 
 def test_a_call_is_marked_and_borrows_only_the_clients_key(ask, upstream):
-    upstream.on_task("extract", Say("<think>Hm.</think>{}", finish_reason="length"))
-    assert ask() == Completion("{}", "length", 15)
+    upstream.on_task("extract", Say("<think>Hm.</think>" + "{} " * 40, finish_reason="length"))
+    assert ask() == Completion("{} " * 39 + "{}", "length", 15)
     sent = upstream.tasks[0]
     assert (sent.task, sent.headers["authorization"]) == ("extract", "Bearer theirs")
     assert not {"cookie", "x-title"} & sent.headers.keys()
@@ -93,6 +93,40 @@ def test_an_answer_that_is_no_completion_is_an_error(ask, upstream):
     upstream.on_task("extract", Raw([b"<html>"], "text/html"))
     with pytest.raises(UpstreamError, match="did not answer with a completion"):
         ask()
+
+
+def test_an_answer_that_reasoning_crowded_out_is_asked_for_with_more_room_from_then_on(ask, upstream):
+    upstream.on_task(
+        "extract", lambda call: "{}" if call.body["max_tokens"] > 500 else Say(finish_reason="length")
+    )
+    assert [ask(), ask()] == [Completion("{}", "stop", 45), Completion("{}", "stop", 15)]
+    assert [task.body["max_tokens"] for task in upstream.tasks] == [50, 200, 800, 800]
+
+
+def test_a_model_that_never_stops_reasoning_is_given_up(ask, upstream):
+    upstream.on_task("extract", Say(finish_reason="length"))
+    assert ask().finish_reason == "length"
+    assert upstream.tasks[-1].body["max_tokens"] == 16_000
+
+
+@pytest.mark.parametrize("refusal", [Fail(404), Fail(400, "This model is only supported in v1/responses")])
+def test_a_model_that_serves_only_responses_is_found_out_once(ask, upstream, refusal):
+    upstream.on_path("/v1/chat/completions", refusal)
+    upstream.on_task("extract", Say("{}", reasoning="Hm."))
+    assert [ask().text, ask().text] == ["{}", "{}"]
+    assert [task.path for task in upstream.tasks] == [
+        "/v1/chat/completions",
+        "/v1/responses",
+        "/v1/responses",
+    ]
+    sent = upstream.tasks[-1].body
+    assert (sent["instructions"], sent["store"], sent["max_output_tokens"]) == ("Find facts.", False, 50)
+    assert sent["text"]["format"]["schema"] == {"type": "object"}
+
+
+def test_a_model_that_the_table_lists_for_responses_is_asked_there_first(ask, upstream):
+    ask("o1-pro")
+    assert [task.path for task in upstream.tasks] == ["/v1/responses"]
 
 
 def test_vectors_come_back_in_the_order_of_their_texts(upstreams, upstream):

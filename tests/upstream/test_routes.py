@@ -7,9 +7,10 @@ import openai
 import pytest
 
 from memthru.errors import BadSetting
-from memthru.settings import load_settings
-from memthru.upstream import Upstreams, listing
+from memthru.settings import Settings, load_settings
+from memthru.upstream import Upstreams, catalogue, listing
 from memthru.upstream.echo import HEADING
+from memthru.upstream.routing import Router
 from tests.support.clock import serve_with_clock
 from tests.support.server import settings_for
 from tests.support.upstream import Fail, Say, ScriptedUpstream, json_reply
@@ -139,6 +140,27 @@ def test_a_window_comes_from_the_route_then_the_setting_then_the_table(tmp_path,
     assert untold.warnings == []
     assert {untold.route(model).window for model in ("llama3", "llama3", "ollama/llama3")} == {None}
     assert ["--window" in warning for warning in untold.warnings] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("host", "provider"),
+    [
+        ("api.groq.com/openai", "groq"),
+        ("api.mistral.ai", "mistral"),
+        ("api.x.ai", "xai"),
+        ("api.together.xyz", "together_ai"),
+        ("api.cerebras.ai", "cerebras"),
+    ],
+)
+def test_a_window_is_found_by_the_providers_base_url(host, provider):
+    table = catalogue.windows()
+    name = next(
+        name
+        for name in table
+        if name.startswith(f"{provider}/") and not catalogue.window_of(name.partition("/")[2])
+    )
+    router = Router(Settings(upstream=f"https://{host}/v1"))
+    assert router.route(name.partition("/")[2]).window == table[name]
 
 
 def test_a_providers_own_variable_is_its_key_and_lists_its_models(tmp_path, monkeypatch):

@@ -10,7 +10,6 @@ from memthru.ask.request import ChatRequest
 from memthru.ask.tool_results import shortened
 from memthru.ask.trim import Cut
 from memthru.protocols.json import Json
-from memthru.protocols.messages import append, prepend, strip_thinking
 
 
 class Assembled(NamedTuple):
@@ -33,15 +32,13 @@ def assemble(
     A thinking block is signed over everything before it. So one is dropped wherever the changes up to its
     turn are no longer those that it was written under.
     """
-    transcript, turns = request.transcript, request.transcript.turns
+    protocol, transcript, turns = request.protocol, request.transcript, request.transcript.turns
     items, waiting = [one.raw for one in transcript.lead_at(cut.first)], standing.text
     if waiting and (request.destination.pins == "system" or all(t.asked is None for t in turns[cut.first :])):
-        system = (
-            append(items.pop(0), waiting) if transcript.has_system else {"role": "system", "content": waiting}
-        )
-        items, waiting = [system, *items], ""
+        items, waiting = protocol.with_system(items, waiting), ""
     prefix, stripped = _fold("", standing.digest + (b"cut %d" % cut.first if cut.first else b"")), 0
     rows = [*match.stored, next((one for one in match.tries if one.reply == transcript.current.reply), None)]
+    forgot = False
     for at, turn in enumerate(turns[cut.first :], cut.first):
         forwarded = shortened(turn, at, cut.tools)
         changes = additions[at].digest + (b"scrubbed" if at in scrubbed else b"")
@@ -53,12 +50,15 @@ def assemble(
             )
         prefix = _fold(prefix, changes)
         if turn.asked is not None and (added := "\n\n".join(filter(None, (waiting, additions[at].text)))):
-            forwarded[turn.asked], waiting = prepend(forwarded[turn.asked], added), ""
+            forwarded[turn.asked], waiting = protocol.prepend(forwarded[turn.asked], added), ""
         # A reply that did not come through memthru was written under no changes at all.
         written = (row.record if (row := rows[at]) else None) or {}
         same = written.get("prefix", "") == prefix
         stripped = 0 if not turn.rounds else written.get("stripped", 0) if same else len(forwarded)
-        items += [kept for item in forwarded[:stripped] if (kept := strip_thinking(item)) is not None]
+        forgot = forgot or at in scrubbed
+        if stripped:
+            in_loop = turn is transcript.current
+            items += protocol.strip_thinking(forwarded[:stripped], in_loop=in_loop, scrubbed=forgot)
         items += forwarded[stripped:]
     return Assembled(items, prefix, stripped)
 

@@ -13,7 +13,6 @@ from memthru.ask.tool_results import shortenings
 from memthru.ask.window import Window
 from memthru.notes import Note, Space
 from memthru.protocols.json import Json
-from memthru.protocols.messages import count_tokens
 from memthru.recall.recaller import Pick, Recalled
 from memthru.store import traces
 from memthru.store.database import Database
@@ -55,7 +54,11 @@ def earlier_reasons(db: Database, again: Record, added: Addition) -> Reasons:
 
 def plain_trace(request: ChatRequest, items: Sequence[Json] | None = None) -> Trace:
     """Of a request that memory added nothing to. `items` are what is sent, if that is not what came."""
-    sent = request.client_tokens if items is None else request.tool_tokens + sum(map(count_tokens, items))
+    sent = (
+        request.client_tokens
+        if items is None
+        else request.tool_tokens + sum(map(request.protocol.count_tokens, items))
+    )
     return Trace(
         id=request.trace_id,
         space=request.space or Space(),

@@ -8,7 +8,6 @@ from memthru.ask.match import Match
 from memthru.ask.render import JOIN, Addition, Renderer, turn_addition
 from memthru.ask.request import ChatRequest
 from memthru.ask.window import Window, reserve_for
-from memthru.protocols.messages import text_of
 from memthru.recall.block import Block, Span
 from memthru.recall.recaller import Query, Recalled, Recaller
 from memthru.store import notes
@@ -58,7 +57,7 @@ def recall_for(
     except Exception:
         log.exception("recall failed")
         return Recalled(Block(request.time.date(), "UTC"), degraded="recall-failed")
-    if asked.attachments or len(text_of(asked.raw).strip()) > len(asked.shown):
+    if asked.attachments or len(asked.text.strip()) > len(asked.shown):
         # The answer may be in what came with the question, so the model is not told that there is none.
         return replace(recalled, block=replace(recalled.block, nothing_found=False))
     return recalled

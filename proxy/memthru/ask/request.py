@@ -11,10 +11,9 @@ from memthru.ask.transcript import Transcript, read_transcript
 from memthru.fingerprints import Fingerprints
 from memthru.notes import Space, new_id, now
 from memthru.policy import Policies, Policy
+from memthru.protocols import Message, Protocol
 from memthru.protocols.apps import KnownApps, Sighting
-from memthru.protocols.dialects import Dialect
 from memthru.protocols.json import Json
-from memthru.protocols.messages import Message, count_tokens, count_tools
 from memthru.recall.embedding import Ahead
 from memthru.settings import Settings
 from memthru.settings.routes import Mode
@@ -23,7 +22,7 @@ from memthru.upstream import Destination
 
 @dataclass(frozen=True, kw_only=True)
 class ChatRequest:
-    protocol: Dialect
+    protocol: Protocol
     space: Space | None
     """None for a tenant's key with no user named."""
     body: Json
@@ -79,11 +78,11 @@ class ChatRequest:
 
     @cached_property
     def tool_tokens(self) -> int:
-        return count_tools(self.body)
+        return self.protocol.count_tools(self.body)
 
     @cached_property
     def client_tokens(self) -> int:
-        return self.tool_tokens + sum(map(count_tokens, self.items))
+        return self.tool_tokens + sum(map(self.protocol.count_tokens, self.items))
 
     @property
     def stores(self) -> bool:
@@ -114,7 +113,8 @@ class RequestReader:
 
     def read(
         self,
-        protocol: Dialect,
+        protocol: Protocol,
+        path: str,
         space: Space | None,
         chain: Chain,
         headers: dict[str, str],
@@ -125,8 +125,9 @@ class RequestReader:
         options = read_options(headers, chain.body, self._settings.max_id_length)
         body = {name: value for name, value in chain.body.items() if name != "memory"}
         items = protocol.items(body, self._settings.max_messages)
-        app = self._apps.recognise(headers, body, items)
-        task = app.task or "x-memory-task" in headers
+        app = self._apps.recognise(protocol, headers, body, items)
+        # A protocol's other routes count or compact a chat.
+        task = app.task or "x-memory-task" in headers or path != protocol.path
         mode: Mode = "off" if task else options.mode or destination.mode or "on"
         zone, said_at = _clock(options, self._settings.zone)
         return ChatRequest(
@@ -138,7 +139,7 @@ class RequestReader:
             destination=destination,
             app=app,
             items=items,
-            messages=self._apps.read(items, app),
+            messages=self._apps.read(protocol, items, app),
             options=options,
             task=task,
             mode=stricter(mode, "read") if app.temporary else mode,

@@ -8,7 +8,7 @@ from memthru.ask.match import Match
 from memthru.ask.transcript import Transcript, Turn, Utterance, all_utterances
 from memthru.forget.guard import Guard
 from memthru.notes import FORGOTTEN
-from memthru.protocols.messages import Message, map_text
+from memthru.protocols import Message
 from memthru.store.turns import StoredTurn
 
 
@@ -48,7 +48,7 @@ def scrub_messages(guard: Guard, messages: Iterable[Message]) -> None:
     if not guard.empty:
         for message in messages:
             if message.role != "system":
-                message.raw = map_text(message.raw, guard.scrub)
+                message.raw = message.protocol.map_text(message.raw, guard.scrub)
 
 
 def _scrub_turn(guard: Guard, turn: Turn, gone: list[Utterance], exempt: Collection[str]) -> bool:
@@ -60,7 +60,7 @@ def _scrub_turn(guard: Guard, turn: Turn, gone: list[Utterance], exempt: Collect
             one.role == message.role and message.words in one.words for one in gone
         )
         change = _blank if erased else partial(guard.scrub, exempt=exempt)
-        raw = map_text(message.raw, change)
+        raw = message.protocol.map_text(message.raw, change)
         if raw is not message.raw:
             message.raw, message.scrubbed = raw, change(message.words)
         changed |= message.scrubbed is not None

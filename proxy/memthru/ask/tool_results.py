@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from memthru import tokens
 from memthru.ask.transcript import Turn
+from memthru.protocols import Message
 from memthru.protocols.json import Json
-from memthru.protocols.messages import Message, count_tokens, read, with_result
 
 _LEAST_KEPT = 40
 """Tokens. A smaller result is left as it is, since its stub would save next to nothing."""
@@ -37,7 +37,8 @@ def shortened(turn: Turn, at: int, clearing: Clearing) -> list[Json]:
     if not changes:
         return [one.raw for one in turn.messages]
     return [
-        with_result(one.raw, changes[id(one)]) if id(one) in changes else one.raw for one in turn.messages
+        one.protocol.with_result(one.raw, changes[id(one)]) if id(one) in changes else one.raw
+        for one in turn.messages
     ]
 
 
@@ -49,7 +50,7 @@ def shortenings(turn: Turn, at: int, clearing: Clearing) -> Iterator[Shortened]:
         if (at, ordinal) >= max(clearing.cleared, clearing.clipped):
             return
         # Read again, since forgotten text may have been taken out of it.
-        size, result = count_tokens(message.raw), read(message.raw).result
+        size, result = message.tokens, message.protocol.read(message.raw).result
         if result is None or size <= _LEAST_KEPT:
             continue
         tool = names.get(result.call, "tool")[:64]

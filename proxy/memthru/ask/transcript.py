@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memthru.fingerprints import Fingerprints
-from memthru.protocols.messages import Message
+from memthru.protocols import Message
 
 _COMMAND = re.compile(
     r"/(?:(memory|why|compact|new)|(remember|pin|forget)(?:[ \t]+([^\r\n]*))?)", re.IGNORECASE

@@ -9,7 +9,6 @@ from memthru.ask.record import Record
 from memthru.ask.tool_results import Clearing, shortened
 from memthru.ask.transcript import Transcript, Turn
 from memthru.policy.model import WindowPolicy
-from memthru.protocols.messages import count_tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +92,13 @@ def trim(cut: Cut, turns: Sequence[Turn], rule: WindowPolicy, room: int, most: i
 
 def costs(turns: Sequence[Turn], tools: Clearing) -> list[int]:
     """The tokens of each turn as it is forwarded."""
-    return [sum(map(count_tokens, shortened(turn, at, tools))) for at, turn in enumerate(turns)]
+    return [
+        sum(
+            one.protocol.count_tokens(item)
+            for one, item in zip(turn.messages, shortened(turn, at, tools), strict=True)
+        )
+        for at, turn in enumerate(turns)
+    ]
 
 
 def crosses_boundary(rule: WindowPolicy, before: datetime, now: datetime, zone: tzinfo) -> bool:
@@ -130,7 +135,7 @@ def _cleared(cut: Cut, turns: Sequence[Turn], keep: int, most: int) -> Clearing:
         return tools
     # A third of what is free, so that the next rounds fit too.
     share = max(most - sum(costs(turns, tools._replace(cleared=end))[staying]), 0) // 3
-    sizes = sorted(count_tokens(one.raw) for one in current.results[-keep:])
+    sizes = sorted(one.tokens for one in current.results[-keep:])
     while len(sizes) > 1 and sizes[0] <= share // len(sizes):
         share -= sizes.pop(0)
     return Clearing(tools.cleared, end, share // len(sizes))

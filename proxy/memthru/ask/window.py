@@ -10,7 +10,6 @@ from memthru.ask.record import Record
 from memthru.ask.render import JOIN, NOTHING, Addition, Renderer
 from memthru.ask.request import ChatRequest
 from memthru.ask.trim import Cut
-from memthru.protocols.messages import count_tokens
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ def _at_boundary(request: ChatRequest, match: Match) -> bool:
 
 
 def _lead_tokens(request: ChatRequest, cut: Cut) -> int:
-    return request.tool_tokens + sum(count_tokens(one.raw) for one in request.transcript.lead_at(cut.first))
+    return request.tool_tokens + sum(one.tokens for one in request.transcript.lead_at(cut.first))
 
 
 def _with_standing(
@@ -137,7 +136,8 @@ def _with_standing(
 ) -> Window:
     standing = renderer.standing(past, summary)
     if standing.text and request.destination.pins == "system" and not request.transcript.has_system:
-        standing = replace(standing, tokens=standing.tokens + count_tokens({"role": "system", "content": ""}))
+        [empty] = request.protocol.with_system([], "")
+        standing = replace(standing, tokens=standing.tokens + request.protocol.count_tokens(empty))
     return replace(window, standing=standing, summary=summary, past_pins=past)
 
 

@@ -10,8 +10,9 @@ from memthru.eval.scores import Asked, Score
 from memthru.eval.stage import Stage
 from memthru.eval.throwaway import Throwaway, checked, throwaway
 from memthru.policy import Policies, Policy
+from memthru.protocols import CHAT
+from memthru.protocols.content import text_of, without_thinking
 from memthru.protocols.json import field, objects
-from memthru.protocols.messages import count_tokens, text_of, without_thinking
 from memthru.settings import Settings
 from memthru.upstream import Upstreams
 
@@ -79,7 +80,7 @@ def _ask(proxy: Throwaway, stage: Stage, scenario: Scenario, question: Question,
     stage.messages = []
     reply = _reply(proxy, stage, scenario, question.ask, "read")
     prompt = "\n".join(map(text_of, stage.messages))
-    return Asked(question, prompt, sum(map(count_tokens, stage.messages)), reply if real else None)
+    return Asked(question, prompt, sum(map(CHAT.count_tokens, stage.messages)), reply if real else None)
 
 
 def _reply(proxy: Throwaway, stage: Stage, scenario: Scenario, words: str, mode: str) -> str:

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from memthru import threads
 from memthru.errors import MemthruError
-from memthru.protocols.dialects import CHAT
+from memthru.protocols import CHAT
 from memthru.protocols.json import Json, dumps, field, parse
 from memthru.upstream import Upstreams
 

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from memthru.fingerprints import Fingerprints
 from memthru.notes import Note, iso
-from memthru.protocols.messages import without_thinking
+from memthru.protocols.content import without_thinking
 
 # Begins the name given to a file's messages where the file names no conversation.
 _UNNAMED = "import-"

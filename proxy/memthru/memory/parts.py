@@ -20,6 +20,7 @@ from memthru.memory.forgets import Storage
 from memthru.memory.handle import Handle
 from memthru.memory.health import Health
 from memthru.memory.keys import Keys
+from memthru.memory.provider import ProviderData
 from memthru.memory.sessions import Sessions
 from memthru.memory.spaces import Spaces
 from memthru.notes import Space
@@ -60,6 +61,7 @@ class Memory:
         self.keys = Keys(db, settings, fingerprints)
         self.sessions = Sessions(db, fingerprints, self.keys)
         self.spaces = Spaces(db, settings)
+        self.provider = ProviderData(db, self.upstreams)
         self.storage = Storage(db, settings, fingerprints, self.forgetter)
         self.health = Health(
             db, self.policy_of, self.keys, self.recall, self.saves, self.models, self.upstreams, self.metrics

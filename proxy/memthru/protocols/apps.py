@@ -3,12 +3,12 @@
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
-from memthru.protocols import messages
+from memthru.protocols.base import Message, Protocol
+from memthru.protocols.content import texts
 from memthru.protocols.json import Json
-from memthru.protocols.messages import Message
 from memthru.settings.routes import App, MadeUp, Marker, Task, Wrapper
 
 # An app gives itself away at the ends of a request, so the middle of a long history is not searched.
@@ -37,11 +37,22 @@ class KnownApps:
         self._anyone = _Habits(unsigned)
         self._habits = {app.name: _Habits([app, *unsigned]) for app in self._apps if app.signs}
 
-    def recognise(self, headers: Mapping[str, str], body: Json, items: Sequence[Json]) -> Sighting:
+    def recognise(
+        self, protocol: Protocol, headers: Mapping[str, str], body: Json, items: Sequence[Json]
+    ) -> Sighting:
         """`headers` have lower-case names."""
-        ends = [messages.read(item) for item in (*items[:_HEAD], *items[_HEAD:][-1:])]
+        ends = [protocol.read(item) for item in (*items[:_HEAD], *items[_HEAD:][-1:])]
+        asked = next((one for one in map(protocol.read, reversed(items)) if one.role == "user"), None)
+        places = {
+            "last": ends[-1:],
+            "system": [one for one in ends[:1] if one.role == "system"],
+            # An app may add its request to the person's last message, as one more part.
+            "user": [replace(asked, words=text.strip()) for text in texts(asked.raw.get("content"))]
+            if asked
+            else [],
+        }
         for app in self._apps:
-            if _is_task(app, headers, ends, bool(body.get("stream"))):
+            if _marked_as_task(app, headers) or any(_asks(task, places[task.at], body) for task in app.tasks):
                 return Sighting(app.name, task=True)
         for app in self._apps:
             conversation = _header(headers, app.conversation_header)
@@ -50,9 +61,9 @@ class KnownApps:
                 return Sighting(app.name, False, app.policy, conversation, temporary)
         return Sighting()
 
-    def read(self, items: Sequence[Json], sighting: Sighting) -> list[Message]:
+    def read(self, protocol: Protocol, items: Sequence[Json], sighting: Sighting) -> list[Message]:
         """One message for each item."""
-        found = [messages.read(item) for item in items]
+        found = [protocol.read(item) for item in items]
         self._habits.get(sighting.app or "", self._anyone).apply(found)
         return found
 
@@ -61,13 +72,16 @@ class _Habits:
     """The rules for reading messages, of all the apps that a request may have come from."""
 
     def __init__(self, apps: Sequence[App]) -> None:
-        self._wrappers = [wrapper for app in apps for wrapper in app.wrappers]
+        wrappers = [wrapper for app in apps for wrapper in app.wrappers]
+        self._wrappers = [(wrapper.begins, wrapper) for wrapper in wrappers if wrapper.begins]
+        self._patterns = [re.compile(wrapper.pattern) for wrapper in wrappers if wrapper.pattern]
+        self._own_parts = tuple(text for app in apps for text in app.own_parts)
         self._tags = [tag for app in apps for tag in app.word_tags]
         self._tool_output = [marker for app in apps for marker in app.tool_output]
         self._made_up = [marker for app in apps for marker in app.made_up]
         # One call of `startswith` clears nearly every message of a history.
         self._openings = tuple(text for marker in self._made_up for text in marker.begins)
-        self._wrapper_signs = {wrapper.begins.lstrip()[:1] for wrapper in self._wrappers}
+        self._wrapper_signs = {begins.lstrip()[:1] for begins, _ in self._wrappers}
         self._any_opening = any(not marker.begins and not marker.name for marker in self._made_up)
 
     def apply(self, found: list[Message]) -> None:
@@ -81,6 +95,11 @@ class _Habits:
 
     def _own_words(self, message: Message) -> str:
         words = message.words
+        if self._own_parts:
+            parts = texts(message.raw.get("content"))
+            words = "\n".join(text for text in parts if not text.lstrip().startswith(self._own_parts)).strip()
+        for pattern in self._patterns:
+            words = pattern.sub("", words).strip()
         for sign in self._wrapper_signs:
             # One character is found many times faster than a phrase.
             if sign in words:
@@ -95,9 +114,9 @@ class _Habits:
         return words
 
     def _unwrapped(self, words: str) -> str:
-        for wrapper in self._wrappers:
-            if wrapper.begins in words:
-                words = _unwrap(words, wrapper)
+        for begins, wrapper in self._wrappers:
+            if begins in words:
+                words = _unwrap(words, begins, wrapper)
         return words
 
 
@@ -121,16 +140,19 @@ def _is_seen(app: App, headers: Mapping[str, str], ends: list[Message]) -> bool:
     return any(_matches(sign, message) for sign in app.signs for message in ends)
 
 
-def _is_task(app: App, headers: Mapping[str, str], ends: list[Message], streamed: bool) -> bool:
-    return bool(_header(headers, app.task_header)) or any(_asks(task, ends, streamed) for task in app.tasks)
+def _marked_as_task(app: App, headers: Mapping[str, str]) -> bool:
+    given = ((_header(headers, name), values) for name, values in app.task_headers.items())
+    return bool(_header(headers, app.task_header)) or any(
+        value and (value in values or not values) for value, values in given
+    )
 
 
-def _asks(task: Task, ends: list[Message], streamed: bool) -> bool:
-    if not ends or task.streamed not in (None, streamed):
-        return False
-    if task.at == "last":
-        return _matches(task, ends[-1])
-    return ends[0].role == "system" and _matches(task, ends[0])
+def _asks(task: Task, messages: list[Message], body: Json) -> bool:
+    return (
+        task.streamed in (None, bool(body.get("stream")))
+        and task.max_tokens in (None, body.get("max_tokens"))
+        and any(_matches(task, message) for message in messages)
+    )
 
 
 def _matches(marker: Marker, message: Message) -> bool:
@@ -146,8 +168,12 @@ def _matches(marker: Marker, message: Message) -> bool:
 
 def _mark_made_up(marker: MadeUp, found: list[Message], place: int) -> None:
     found[place].example = True
-    if marker.with_reply and place + 1 < len(found) and found[place + 1].role == "assistant":
-        found[place + 1].example = True
+    found[place].lead_in |= marker.lead_in
+    if marker.with_reply:
+        for after in range(place + 1, len(found)):
+            if found[after].role not in ("assistant", "tool"):
+                break
+            found[after].example = True
     if marker.with_earlier:
         for before in range(place - 1, -1, -1):
             if found[before].role == "system" or _matches(marker, found[before]):
@@ -155,13 +181,13 @@ def _mark_made_up(marker: MadeUp, found: list[Message], place: int) -> None:
             found[before].example = True
 
 
-def _unwrap(text: str, wrapper: Wrapper) -> str:
+def _unwrap(text: str, begins: str, wrapper: Wrapper) -> str:
     if wrapper.ends is None:
-        return text.partition(wrapper.begins)[0].strip()
+        return text.partition(begins)[0].strip()
     if wrapper.anywhere:
-        return "".join(_split(text, wrapper.begins, wrapper.ends)[0]).strip()
+        return "".join(_split(text, begins, wrapper.ends)[0]).strip()
     # A document may itself hold the closing mark.
-    return text.rpartition(wrapper.ends)[2].strip() if text.startswith(wrapper.begins) else text
+    return text.rpartition(wrapper.ends)[2].strip() if text.startswith(begins) else text
 
 
 def _split(text: str, begins: str, ends: str) -> tuple[list[str], list[str]]:

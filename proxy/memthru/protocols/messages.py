@@ -1,289 +1,289 @@
-"""Reading, counting and changing one message, which is a chat message or an input item of the Responses API.
+"""Anthropic's Messages API: `POST /v1/messages`.
 
-Nothing here changes its argument, and fields that are not understood are kept.
+Tool results arrive in user messages, beside the user's own words. Such a message is read as several items, one for
+each result and one for the rest, and is put together again when it is forwarded.
 """
 
-import hashlib
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
 from memthru import tokens
-from memthru.protocols.json import Json, dumps, field, objects, parse
-
-Role = Literal["system", "user", "assistant", "tool"]
-
-_ROLES: dict[str, Role] = {
-    "system": "system",
-    "developer": "system",
-    "user": "user",
-    "assistant": "assistant",
-}
-_TEXT_PARTS = ("text", "input_text", "output_text")
-_IMAGE_PARTS = ("image_url", "input_image", "image")
-_ATTACHED_PARTS = (*_IMAGE_PARTS, "input_audio", "audio_url", "video_url", "file", "input_file", "document")
-_RESPONSES_PARTS = ("input_text", "output_text", "input_image", "input_file")
-_THINKING_PARTS = ("thinking", "redacted_thinking")
-# `reasoning_content` is not among them: it carries no signature, and DeepSeek wants it back.
-_SIGNED_FIELDS = ("thinking_blocks", "reasoning_details", "reasoning_items")
-
-# The fields that hold text or lead to some. The rest are ids, types, signatures and binary data.
-_TEXT_FIELDS = frozenset(
-    {"content", "text", "refusal", "output", "arguments", "input", "transcript", "audio"}
-    | {"tool_calls", "function", "function_call", "custom", "provider_specific_fields"}
-    | {"action", "command", "commands", "stdout", "stderr", "query", "queries", "results"}
-    | {"code", "outputs", "logs", "operation", "diff"}
-    | {"reasoning", "reasoning_content", "thinking", "summary", *_SIGNED_FIELDS}
+from memthru.errors import BadRequest, MemthruError
+from memthru.protocols import sse
+from memthru.protocols.base import (
+    ROLES,
+    Links,
+    Protocol,
+    Role,
+    ToolCall,
+    ToolResult,
+    check_options,
+    checked_messages,
+    content_problem,
+    model_of,
+)
+from memthru.protocols.content import text_of, texts, without_thinking
+from memthru.protocols.json import Json, dumps, field, objects
+from memthru.protocols.replies import (
+    MAX_CHARACTERS,
+    OWN_IDS,
+    Choice,
+    Completion,
+    Reply,
+    Watcher,
+    id_of,
+    pieces,
+    used,
 )
 
-_THINK = re.compile(r"<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
-_JSON_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*+:)?|-?\d[\d.eE+-]*+')
-
-_MESSAGE_TOKENS = 4
-_IMAGE_TOKENS = 765
-_SMALL_IMAGE_TOKENS = 85
-
-
-class ToolResult(NamedTuple):
-    call: str
-    """The id of the call that it answers."""
-    text: str
-
-
-@dataclass(slots=True)
-class Message:
-    raw: Json
-    role: Role
-    words: str
-    """The speaker's own words, without wrappers and reasoning. Tool output has none."""
-    name: str | None = None
-    attachments: tuple[str, ...] = ()
-    """Short digests of the images, audio and files."""
-    calls: tuple[str, ...] = ()
-    """The ids of the tool calls that this message makes."""
-    example: bool = False
-    """An app made this up: it is never stored, and is no turn."""
-    call_names: tuple[str, ...] = ()
-    """The tool that each of `calls` names."""
-    result: ToolResult | None = None
-    """Set if this is a tool's result whose content may be replaced."""
-    lead_in: bool = False
-    """The rest of the request depends on this, so no cut drops it. It is never stored, and starts no turn."""
-    scrubbed: str | None = None
-    """Its words without forgotten text, once any has been taken out of `raw`."""
-
-    @property
-    def shown(self) -> str:
-        """Its words as the model will see them."""
-        return self.words if self.scrubbed is None else self.scrubbed
+# Marks an item that was part of the same message as the item before it. It is never forwarded.
+_CONTINUES = "memthru:continues"
+_THINKING = ("thinking", "redacted_thinking")
+# What was said before a compaction block is in it, and later calls need the tools that these add.
+_LEAD_IN = ("compaction", "tool_addition", "tool_removal")
+_CUT_OFF = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "content_filter"}
+_ERROR_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
+_ANSWER_TOKENS = 4096
 
 
-def read(raw: Json) -> Message:
-    """One message, with no app's habits taken into account."""
-    content = raw.get("content")
-    if len(raw) == 2 and type(content) is str and (role := _ROLES.get(raw.get("role", ""))):
-        return Message(raw, role, without_thinking(content) if role == "assistant" else content.strip())
-    role = role_of(raw)
-    name = raw.get("name") if "name" in raw and "role" in raw and isinstance(raw["name"], str) else None
-    if role == "tool":
-        lead_in = raw.get("type") in ("additional_tools", "compaction")
-        return Message(raw, role, "", name, example=lead_in, result=_result(raw), lead_in=lead_in)
-    text = content if type(content) is str else text_of(raw)
-    if role == "assistant":
-        words = without_thinking(text) if "role" in raw else ""
-        return Message(raw, role, words, name, (), calls_of(raw), call_names=_call_names(raw))
-    attached = () if type(content) is str else tuple(map(_digest, _attached(content)))
-    return Message(raw, role, text.strip(), name, attached)
-
-
-def role_of(raw: Json) -> Role:
-    """A role or an item that is not known counts as tool output, which is forwarded and never stored."""
-    if "role" in raw:
-        # This item of the Responses API has the developer's role, and no content that pins could join.
-        return "tool" if raw.get("type") == "additional_tools" else _ROLES.get(raw["role"], "tool")
-    kind = raw.get("type") or "item_reference"
-    made = kind in ("reasoning", "item_reference", "mcp_list_tools", "program") or kind.endswith(
-        ("_call", "_request")
+class Messages(Protocol):
+    name = "messages"
+    path = "/messages"
+    vendor = "anthropic"
+    previous_field = "thread.previous_message_id"
+    schema_field = "output_config"
+    count_path = "/messages/count_tokens"
+    own_prefix = OWN_IDS[1]
+    text_fields = frozenset(
+        {"content", "text", "thinking", "input", "source", "context", "title", "citations", "cited_text"}
+        | {"stdout", "stderr"}
     )
-    return "assistant" if made else "tool"
 
+    def items(self, body: Json, max_messages: int) -> list[Json]:
+        check_options(body)
+        if wanted := content_problem(body.get("system")):
+            raise BadRequest(f"system must be {wanted}", param="system")
+        items = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+        for message in checked_messages(body, max_messages):
+            items += _split(message)
+        return items
 
-def text_of(raw: Json) -> str:
-    """The text of the content, as it was sent."""
-    content = raw.get("content")
-    if isinstance(content, str):
-        return content
-    parts = (part for part in objects(content) if part.get("type", "text") in _TEXT_PARTS)
-    return "\n".join(part["text"] for part in parts if isinstance(part.get("text"), str))
+    def with_items(self, body: Json, items: list[Json]) -> Json:
+        body = dict(body)
+        opens_with_system = any(first.get("role") == "system" for first in body.get("messages", ())[:1])
+        if items and items[0]["role"] == "system" and (body.get("system") or not opens_with_system):
+            body["system"], items = items[0]["content"], items[1:]
+        messages: list[Json] = []
+        open_blocks: list[Json] | None = None
+        for item in items:
+            if _CONTINUES not in item:
+                messages.append(item)
+                open_blocks = None
+            elif item[_CONTINUES] is True and open_blocks is not None:
+                open_blocks += item["content"]
+            else:
+                open_blocks = list(objects(item.get("content")))
+                messages.append(
+                    {key: item[key] for key in item if key != _CONTINUES} | {"content": open_blocks}
+                )
+        return body | {"messages": messages}
 
+    def calls(self, raw: Json) -> list[ToolCall]:
+        return _calls(raw.get("content"))
 
-def calls_of(raw: Json) -> tuple[str, ...]:
-    if "call_id" in raw:
-        return (str(raw["call_id"]),)
-    if legacy := field(raw, "function_call", "name"):
-        return (str(legacy),)
-    return tuple(str(call.get("id") or "") for call in objects(raw.get("tool_calls")))
+    def with_result(self, raw: Json, text: str) -> Json:
+        block = raw["content"][0]
+        # A reference loads a deferred tool, which later calls need.
+        loads = [part for part in objects(block.get("content")) if part.get("type") == "tool_reference"]
+        return raw if loads else raw | {"content": [block | {"content": text}]}
 
+    def strip_thinking(self, turn: Sequence[Json], *, in_loop: bool, scrubbed: bool) -> list[Json]:
+        kept = []
+        for item in turn:
+            blocks = objects(item.get("content"))
+            rest = [block for block in blocks if block.get("type") not in _THINKING]
+            if len(rest) == len(blocks):
+                kept.append(item)
+            elif rest:
+                kept.append(item | {"content": rest})
+        return kept
 
-def _call_names(raw: Json) -> tuple[str, ...]:
-    if "call_id" in raw:
-        return (str(raw.get("name") or raw.get("type")),)
-    if legacy := field(raw, "function_call", "name"):
-        return (str(legacy),)
-    calls = objects(raw.get("tool_calls"))
-    return tuple(str(field(call, "function", "name") or field(call, "custom", "name")) for call in calls)
+    def links(self, body: Json) -> Links:
+        return Links(field(body, "thread", "previous_message_id"), stored=bool(body.get("thread")))
 
+    def with_previous(self, body: Json, id: str | None) -> Json:
+        if not body.get("thread"):
+            return body
+        return body | {
+            "thread": {"type": "continue", "previous_message_id": id} if id else {"type": "create"}
+        }
 
-def _result(raw: Json) -> ToolResult | None:
-    if raw.get("role") in ("tool", "function"):
-        return ToolResult(str(raw.get("tool_call_id") or raw.get("name") or ""), text_of(raw))
-    if raw.get("type") in ("function_call_output", "custom_tool_call_output", "local_shell_call_output"):
-        return ToolResult(str(raw.get("call_id") or ""), text_of({"content": raw.get("output")}))
-    return None
+    def watcher(self, body: Json) -> Watcher:
+        return _Watcher()
 
+    def answer(
+        self, body: Json, text: str, prompt_tokens: int = 0, id: str | None = None
+    ) -> tuple[str, bytes]:
+        message: Json = {
+            "id": id or self.new_id(),
+            "type": "message",
+            "role": "assistant",
+            "model": model_of(body),
+        }
+        end = {"stop_reason": "end_turn", "stop_sequence": None}
+        usage = {"input_tokens": prompt_tokens, "output_tokens": tokens.count(text)}
+        if not body.get("stream"):
+            whole = message | end | {"content": [{"type": "text", "text": text}], "usage": usage}
+            return "application/json", dumps(whole)
 
-def with_result(raw: Json, text: str) -> Json:
-    """A copy of a tool's result with `text` as its whole content."""
-    return raw | {"content" if "role" in raw else "output": text}
+        begun = message | dict.fromkeys(end) | {"content": [], "usage": usage | {"output_tokens": 0}}
+        deltas = ({"type": "text_delta", "text": piece} for piece in pieces(text))
+        events: list[tuple[str, Json]] = [
+            ("message_start", {"message": begun}),
+            ("content_block_start", {"index": 0, "content_block": {"type": "text", "text": ""}}),
+            *(("content_block_delta", {"index": 0, "delta": delta}) for delta in deltas),
+            ("content_block_stop", {"index": 0}),
+            ("message_delta", {"delta": end, "usage": usage}),
+            ("message_stop", {}),
+        ]
+        return sse.MEDIA_TYPE, b"".join(sse.frame({"type": name} | data, name) for name, data in events)
 
+    def error(self, error: MemthruError) -> tuple[int, Json]:
+        # Told that its thread is gone, a client sends the whole conversation again.
+        gone = error.code in ("previous_response_not_found", "chain_predates_forget")
+        status = 404 if gone else error.status
+        kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")
+        details = {"details": {"error_code": "thread_not_found"}} if gone else {}
+        return status, {"type": "error", "error": {"type": kind, "message": error.message, **details}}
 
-def without_thinking(text: str) -> str:
-    """A reply without its inline reasoning, whose opening tag some chat templates keep to themselves."""
-    if "<" not in text or "think" not in text:
-        return text.strip()
-    text = _THINK.sub(lambda block: "" if block[2] or not block.start() else block[0], text.lstrip())
-    return text.rpartition("</think>")[2].strip()
+    def error_frame(self, error: MemthruError) -> bytes:
+        return sse.frame(self.error(error)[1], "error")
 
+    def task_request(
+        self, messages: list[Json], task: str, schema: Json | None, max_tokens: int | None
+    ) -> Json:
+        body = self.with_items({"max_tokens": max_tokens or _ANSWER_TOKENS, "temperature": 0}, messages)
+        if schema is not None:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return body
 
-def count_tokens(raw: Json) -> int:
-    content = raw.get("content")
-    if type(content) is str and len(raw) == 2:
-        return _MESSAGE_TOKENS + tokens.count_once(content)
-    return _MESSAGE_TOKENS + _count_value(raw)
-
-
-def count_tools(body: Json) -> int:
-    """The schemas of the tools and of the answer, which providers put in the prompt."""
-    schemas = (
-        body.get("tools"),
-        body.get("functions"),
-        body.get("response_format"),
-        field(body, "text", "format"),
-    )
-    return sum(tokens.count_once(dumps(schema).decode()) for schema in schemas if schema)
-
-
-def prepend(raw: Json, text: str) -> Json:
-    """A copy with `text` and a blank line before the content."""
-    content = raw.get("content")
-    if content and isinstance(content, list):
-        return raw | {"content": [_text_part(raw, text + "\n\n"), *content]}
-    return raw | {"content": f"{text}\n\n{content}" if content else text}
-
-
-def append(raw: Json, text: str) -> Json:
-    """A copy with a blank line and `text` after the content."""
-    content = raw.get("content")
-    if content and isinstance(content, list):
-        return raw | {"content": [*content, _text_part(raw, "\n\n" + text)]}
-    return raw | {"content": f"{content}\n\n{text}" if content else text}
-
-
-def map_text(raw: Json, change: Callable[[str], str]) -> Json:
-    """Change every text in a message. A tool's JSON stays JSON; an unchanged message is returned itself."""
-    if len(raw) == 2 and type(text := raw.get("content")) is str and role_of(raw) != "tool":
-        return raw if (new := change(text)) == text else raw | {"content": new}
-    changed: Json = _map_value(raw, change, from_tool=role_of(raw) == "tool")
-    return changed
-
-
-def strip_thinking(raw: Json) -> Json | None:
-    """The message without signed reasoning, which a changed past makes invalid; None if that is all it holds."""
-    if raw.get("type") == "reasoning" or ("role" not in raw and str(raw.get("id")).startswith("rs_")):
-        return None
-    if role_of(raw) != "assistant":
-        return raw
-    kept = {key: value for key, value in raw.items() if key not in _SIGNED_FIELDS}
-    if isinstance(extra := raw.get("provider_specific_fields"), dict):
-        kept["provider_specific_fields"] = {key: extra[key] for key in extra if key not in _SIGNED_FIELDS}
-    if raw.get("type") in ("message", "function_call", "custom_tool_call"):
-        # OpenAI looks an item's id up, and then demands the reasoning item that came with it.
-        kept.pop("id", None)
-    if parts := objects(raw.get("content")):
-        kept["content"] = [part for part in parts if part.get("type") not in _THINKING_PARTS] or None
-        if kept["content"] is None and not calls_of(raw):
+    def completion(self, body: Any) -> Completion | None:
+        if not isinstance(field(body, "content"), list):
             return None
-    return raw if kept == raw else kept
+        reason = _CUT_OFF.get(str(body.get("stop_reason")), "stop")
+        spent = used(
+            body, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"
+        )
+        return Completion(_words(body["content"]), reason, spent)
+
+    def _role(self, raw: Json) -> Role:
+        given = raw.get("content")
+        is_result = raw["role"] == "user" and type(given) is list and given and _is_result(given[0])
+        return "tool" if is_result else ROLES.get(raw["role"], "tool")
+
+    def _result(self, raw: Json) -> ToolResult | None:
+        if raw["role"] != "user":
+            return None
+        block = raw["content"][0]
+        return ToolResult(str(block.get("tool_use_id") or ""), text_of(block))
+
+    def _leads_in(self, raw: Json) -> bool:
+        blocks = objects(raw.get("content"))
+        return bool(blocks) and all(block.get("type") in _LEAD_IN for block in blocks)
+
+    def _reply_words(self, raw: Json) -> str:
+        return _words(raw.get("content"))
+
+    def _content(self, raw: Json) -> Any:
+        """Always blocks. A client turns a string into a block to mark it for caching, and the bytes must not move."""
+        given = raw.get("content")
+        return [self._text_part(raw, given)] if given and isinstance(given, str) else given
 
 
-def _text_part(raw: Json, text: str) -> Json:
-    kinds = [part.get("type") for part in objects(raw["content"])]
-    responses = raw.get("type") == "message" or any(kind in _RESPONSES_PARTS for kind in kinds)
-    return {"type": "input_text" if responses else "text", "text": text}
+def _is_result(block: Json) -> bool:
+    return block.get("type") == "tool_result"
 
 
-def _attached(content: Any) -> list[Json]:
-    return [part for part in objects(content) if part.get("type") in _ATTACHED_PARTS]
+def _split(message: Json) -> Iterator[Json]:
+    blocks = message.get("content")
+    if (
+        message["role"] != "user"
+        or type(blocks) is not list
+        or len(blocks) < 2
+        or not any(map(_is_result, blocks))
+    ):
+        yield message
+        return
+    groups: list[list[Json]] = []
+    for results, run in groupby(blocks, _is_result):
+        alike = list(run)
+        groups += [[block] for block in alike] if results else [alike]
+    for at, group in enumerate(groups):
+        yield message | {"content": group, _CONTINUES: at > 0}
 
 
-def _payload(value: Any) -> str:
-    """The data or the address in an attachment: its longest string."""
-    if isinstance(value, dict):
-        return max((_payload(item) for key, item in value.items() if key != "type"), key=len, default="")
-    return value if isinstance(value, str) else ""
+def _calls(blocks: Any) -> list[ToolCall]:
+    uses = (block for block in objects(blocks) if block.get("type") == "tool_use")
+    return [ToolCall(str(use.get("id") or ""), str(use.get("name") or ""), use.get("input")) for use in uses]
 
 
-def _digest(part: Json) -> str:
-    # Every image of a chat comes again with each turn, so megabytes are sampled.
-    data = _payload(part)
-    sample = f"{len(data)}:{data[:: len(data) // 16384 + 1]}"
-    return hashlib.blake2b(sample.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+def _words(blocks: Any) -> str:
+    """Citations cut a sentence into several blocks, so text blocks that touch are joined as they are."""
+    if isinstance(blocks, str):
+        return without_thinking(blocks)
+    runs = groupby(objects(blocks), lambda block: block.get("type") == "text")
+    return without_thinking("\n".join("".join(texts(list(run))) for is_text, run in runs if is_text))
 
 
-def _count_value(value: Any) -> int:
-    if isinstance(value, str):
-        return tokens.count_once(value)
-    if isinstance(value, list):
-        return sum(map(_count_value, value))
-    if not isinstance(value, dict):
-        return 0
-    if value.get("type") in _ATTACHED_PARTS:
-        small = "low" in (value.get("detail"), field(value, "image_url", "detail"))
-        # The true cost of audio and files is the provider's secret; they count as one image.
-        return _SMALL_IMAGE_TOKENS if small else _IMAGE_TOKENS
-    return sum(_count_value(item) for key, item in value.items() if key in _TEXT_FIELDS or key == "name")
+class _Watcher(Watcher):
+    def __init__(self) -> None:
+        self._id: str | None = None
+        self._blocks: list[Json] = []
+        """Each piece of text as a block of its own, and the other blocks by their type and id."""
+        self._size = 0
+        self._stopped = False
 
+    def event(self, value: Any) -> None:
+        kind = field(value, "type")
+        if self.ended:
+            return
+        if kind == "content_block_delta" and field(value, "delta", "type") == "text_delta":
+            self._add({"type": "text", "text": value["delta"].get("text")})
+        elif kind == "content_block_start":
+            self._add({name: field(value, "content_block", name) for name in ("type", "id", "text")})
+        elif kind == "message_start":
+            self._id = id_of(value.get("message"))
+        elif kind == "message_delta":
+            self._stopped = self._stopped or bool(field(value, "delta", "stop_reason"))
+        elif kind == "message_stop":
+            self._end()
+        elif kind == "error" or field(value, "error"):
+            self.ended = True
 
-def _map_value(value: Any, change: Callable[[str], str], from_tool: bool, arguments: bool = False) -> Any:
-    """Inside a tool's `arguments`, every field holds text."""
-    if isinstance(value, str):
-        new = change(value)
-        # In JSON an escape can hide a word from `change`, and a change can break the structure.
-        if (
-            (from_tool or arguments)
-            and (new != value or "\\" in value)
-            and isinstance(parse(value), dict | list)
-        ):
-            new = _JSON_SCALAR.sub(lambda scalar: _map_scalar(scalar, change), value)
-        return value if new == value else new
-    if isinstance(value, list):
-        items = [_map_value(item, change, from_tool, arguments) for item in value]
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
-    if not isinstance(value, dict):
-        return value
-    changes = {}
-    for key, old in value.items():
-        if arguments or key in _TEXT_FIELDS:
-            new = _map_value(old, change, from_tool, arguments or key in ("arguments", "input"))
-            if new is not old:
-                changes[key] = new
-    return value | changes if changes else value
+    def close(self) -> None:
+        if self._stopped and not self.ended:
+            self._end()
 
+    def whole(self, body: Any) -> None:
+        self.ended = True
+        if isinstance(blocks := field(body, "content"), list) and not body.get("error"):
+            choice = Choice(_words(blocks), tuple(call.id for call in _calls(blocks)))
+            self.reply = Reply((choice,), id_of(body))
 
-def _map_scalar(scalar: re.Match[str], change: Callable[[str], str]) -> str:
-    if scalar[1]:
-        return scalar[0]
-    old = parse(scalar[0]) if scalar[0].startswith('"') else scalar[0]
-    new = change(old)
-    return scalar[0] if new == old else dumps(new).decode()
+    def _add(self, block: Json) -> None:
+        if self._size <= MAX_CHARACTERS:
+            self._blocks.append(block)
+            self._size += sum(len(str(value)) for value in block.values())
+
+    def _end(self) -> None:
+        self.whole({"id": self._id, "content": self._blocks} if self._size <= MAX_CHARACTERS else None)

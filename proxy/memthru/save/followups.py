@@ -35,7 +35,7 @@ def queue_followups(
         return
 
     def queue(kind: str, key: str, delay: float, **payload: object) -> None:
-        payload["model"] = borrowed.model
+        payload |= {"model": borrowed.model, "protocol": borrowed.protocol}
         jobs.enqueue(
             change.conn, change.space, kind, key, payload=payload, credential=borrowed.credential, delay=delay
         )

@@ -14,17 +14,19 @@ from memthru.errors import BadRequest, UpstreamTimeout
 from memthru.fingerprints import Fingerprints
 from memthru.jobs.worker import Later
 from memthru.notes import Space
+from memthru.protocols import PROTOCOLS
 from memthru.save.answers import CutOff
 from memthru.settings import Settings
 from memthru.store import spaces
 from memthru.store.database import Database
 from memthru.store.jobs import Job
-from memthru.upstream import Destination, Upstreams, credential_headers
+from memthru.upstream import Destination, Upstreams, credential_headers, is_login
+from memthru.upstream.routing import is_loopback
 
 _KEYS_HELD, _KEY_SECONDS = 2048, 24 * 3600
 # A prompt of memthru's takes up to 2,600 tokens. A larger window leaves room for a model that reasons first.
 _SMALL_ANSWER, _LARGE_ANSWER, _LARGE_WINDOW = 1400, 4000, 8192
-_NEEDS_A_KEY = ("https://api.openai.com/",)
+_NEEDS_A_KEY = ("https://api.openai.com/", "https://api.anthropic.com/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,8 @@ class Borrowed:
     model: str | None
     credential: str | None = None
     """A keyed hash of the client's key. None where the route has its own key, or needs none."""
+    protocol: str | None = None
+    """The name of one that the model is known to serve."""
 
 
 class Keyring(Collection[str]):
@@ -70,35 +74,45 @@ class Models:
         self._named = settings.extract_model or None
         self._off = (self._named or "").lower() == "none"
 
-    def borrow(self, model: str | None, headers: Mapping[str, str]) -> Borrowed | None:
-        """What a request's jobs will ask, given the model that it named. None where nothing may be asked."""
-        if self._off or (to := self._upstreams.route(self._named or model)).is_echo:
+    def borrow(self, request: Destination, headers: Mapping[str, str]) -> Borrowed | None:
+        """What a request's jobs will ask, given where the request went. None where nothing may be asked."""
+        if self._off:
             return None
-        key = credential_headers(headers)
+        to = self._upstreams.own_route(self._named, request) if self._named else request
+        if to.is_echo:
+            return None
+        model, key = self._named or request.asked, credential_headers(headers)
         # A key goes only to the provider that the client meant it for.
-        if to.has_key or not key or _provider(to) != _provider(self._upstreams.route(model)):
-            return Borrowed(self._named or model)
+        if to.has_key or not key or _provider(to) != _provider(request):
+            return Borrowed(model, None, to.protocol.name)
+        if is_login(headers):
+            return (
+                Borrowed(model, None, to.protocol.name) if self._named and is_loopback(to.upstream) else None
+            )
         credential = self._fingerprints.mark("credential", _provider(to), json.dumps(key, sort_keys=True))
         self.keyring.hold(credential, key)
-        return Borrowed(self._named or model, credential)
+        return Borrowed(model, credential, to.protocol.name)
 
     def configured(self) -> Borrowed:
         """The model for work that has no request to borrow from."""
         if self._named is None or self._off:
             raise BadRequest("this needs a model: set MEMTHRU_EXTRACT_MODEL to its name", code="no_model")
-        to = self._upstreams.route(self._named)
+        to = self._upstreams.own_route(self._named)
         if to.is_echo:
             raise BadRequest("this needs a model, and echo is none: set MEMTHRU_UPSTREAM", code="no_model")
         if not to.has_key and to.upstream.startswith(_NEEDS_A_KEY):
-            raise BadRequest(f"this needs a key for {to.name}: set MEMTHRU_UPSTREAM_KEY", code="no_model")
+            raise BadRequest(
+                f"this needs a key for {to.name}: set MEMTHRU_UPSTREAM_KEY, or the key of a route",
+                code="no_model",
+            )
         return Borrowed(self._named)
 
     def of(self, job: Job) -> Borrowed | None:
         """What a job asks. None if memthru has since been told to make no such call."""
-        model = job.payload.get("model")
-        if self._named and self._named != model and job.credential is None:
-            model = self._named
-        return None if self._off or self._upstreams.route(model).is_echo else Borrowed(model, job.credential)
+        borrowed = Borrowed(job.payload.get("model"), job.credential, job.payload.get("protocol"))
+        if self._named and self._named != borrowed.model and job.credential is None:
+            borrowed = Borrowed(self._named)
+        return None if self._off or self._route(borrowed).is_echo else borrowed
 
     async def ask(
         self,
@@ -112,13 +126,19 @@ class Models:
         key = self.keyring.headers(borrowed.credential) if borrowed.credential else {}
         if key is None:
             raise Later(0)
-        to, patience = self._upstreams.route(borrowed.model), self._settings.upstream_timeout
+        to, patience = self._route(borrowed), self._settings.upstream_timeout
         most = _LARGE_ANSWER if (to.window or 0) >= _LARGE_WINDOW else _SMALL_ANSWER
         try:
             # The upstream's own timeout is for silence, which a drip never reaches.
             async with asyncio.timeout(patience * 1.1):
                 answer = await self._upstreams.complete(
-                    borrowed.model, messages, task=task, authorization=key, schema=schema, max_tokens=most
+                    borrowed.model,
+                    messages,
+                    task=task,
+                    authorization=key,
+                    schema=schema,
+                    max_tokens=most,
+                    protocol=to.protocol,
                 )
         except TimeoutError:
             raise UpstreamTimeout(f"the upstream {to.name} did not finish within {patience:g} s") from None
@@ -127,6 +147,11 @@ class Models:
         if answer.finish_reason in ("length", "content_filter"):
             raise CutOff(f"the model's answer was cut off ({answer.finish_reason})")
         return answer.text
+
+    def _route(self, borrowed: Borrowed) -> Destination:
+        if borrowed.protocol in PROTOCOLS:
+            return self._upstreams.route(borrowed.model, PROTOCOLS[borrowed.protocol])
+        return self._upstreams.own_route(borrowed.model)
 
     def _spend(self, space: Space, counted: int, texts: Sequence[str]) -> None:
         spent = counted if 0 < counted < 2**31 else sum(map(tokens.count, texts))

@@ -11,8 +11,7 @@ from memthru.ask.request import ChatRequest
 from memthru.cache import Caches
 from memthru.forget.guard import Guards
 from memthru.notes import Note
-from memthru.protocols.dialects import RESPONSES
-from memthru.protocols.replies import Reply
+from memthru.protocols import Reply
 from memthru.save.followups import queue_followups
 from memthru.save.models import Models
 from memthru.save.revise import apply_revision
@@ -53,7 +52,7 @@ class Recorder:
         """
         trace, space, forgets = prompt.trace, match.state.space, match.guard.forgets
         # In every mode: it is how jobs that wait for this client's key get it back after a restart.
-        self._models.borrow(request.body.get("model"), request.headers)
+        self._models.borrow(request.destination, request.headers)
         if not trace.task and len(match.unseen) > BATCH:
             match, _ = self.store_history(request, match, PATIENCE)
         with self._db.write(space, _SAVE_PATIENCE) as change:
@@ -67,13 +66,12 @@ class Recorder:
                     keeps_reply &= sum(note.hidden != "held" for note in left) == len(shown)
                 turn = self._write_turn(change, request, match, prompt, reply, instead, keeps_reply)
             traces.add(change.conn, trace)
-            if request.protocol is RESPONSES:
-                place = {"conversation": turn.conversation, "turn": turn.id} if turn else {}
-                chains.remember(change, request.fingerprints, request.chain, reply, forgets=forgets, **place)
+            place = {"conversation": turn.conversation, "turn": turn.id} if turn else {}
+            chains.remember(change, request.fingerprints, request.chain, reply, forgets=forgets, **place)
 
     def queue_summary(self, request: ChatRequest, match: Match) -> bool:
         """Have the chat summarised at once. False if there is no model to do it."""
-        borrowed = self._models.borrow(request.body.get("model"), request.headers)
+        borrowed = self._models.borrow(request.destination, request.headers)
         with self._db.write(match.state.space) as change:
             queue_followups(
                 change, request.policy, borrowed, match.tree.conversation, (), 1, True, request.budget
@@ -117,7 +115,7 @@ class Recorder:
         self, change: Change, request: ChatRequest, match: Match, new: list[Note], fill: float
     ) -> None:
         if request.stores:
-            borrowed = self._models.borrow(request.body.get("model"), request.headers)
+            borrowed = self._models.borrow(request.destination, request.headers)
             said, conversation = [note for note in new if note.source == "said"], match.tree.conversation
             queue_followups(
                 change,

@@ -131,7 +131,9 @@ class Summariser:
                 summaries.segments(change.conn, job.space, job.key, replaced=True), key=lambda s: s.seq
             )
             notes.remove(change, [old.id for old in stale[:-_REPLACED_KEPT]])
-            summaries.remember_model(change, {"model": job.payload["model"]}, job.credential)
+            summaries.remember_model(
+                change, {name: job.payload.get(name) for name in ("model", "protocol")}, job.credential
+            )
         return True
 
 

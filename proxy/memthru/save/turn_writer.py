@@ -12,7 +12,7 @@ from memthru.ask.request import ChatRequest
 from memthru.ask.transcript import Round, Turn, Utterance, all_utterances, utterances
 from memthru.forget.guard import Guard
 from memthru.notes import Note, new_id, utc_offset
-from memthru.protocols.replies import Choice
+from memthru.protocols import Choice
 from memthru.save.admit import Screen, admit
 from memthru.save.revise import apply_revision
 from memthru.store import erasures, notes, turns

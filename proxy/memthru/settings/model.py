@@ -42,6 +42,8 @@ Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 class Settings(Section):
     upstream: UpstreamName = "https://api.openai.com/v1"
     upstream_key: SecretStr | None = None
+    anthropic_upstream: UpstreamName | None = None
+    """For /v1/messages. Unset, that follows an `upstream` that was set, and else goes to Anthropic."""
     upstream_timeout: float = Field(600, gt=0)
     """Seconds that the upstream may stay silent."""
     window: int | None = Field(None, gt=0)

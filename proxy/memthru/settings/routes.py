@@ -95,22 +95,33 @@ class Marker(Section):
 
 
 class Task(Marker):
-    at: Literal["last", "system"] = "last"
-    """The request's last message, or its first system message."""
+    at: Literal["last", "user", "system"] = "last"
+    """The request's last message, its last user message, or its first system message."""
     streamed: bool | None = None
+    max_tokens: int | None = None
 
 
 class MadeUp(Marker):
     with_reply: bool = False
     with_earlier: bool = False
+    lead_in: bool = False
+    """The app's set-up, which no cut may drop."""
 
 
 class Wrapper(Section):
-    begins: Text
+    begins: Text | None = None
     ends: Text | None = None
     """Without one, the wrapper is all the rest of the message."""
     anywhere: bool = False
     """Otherwise it opens the message and runs to the last `ends`."""
+    pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    """In place of the marks: a regular expression, each of whose matches is a wrapper."""
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if (self.begins is None) == (self.pattern is None):
+            raise ValueError("needs one of begins and pattern")
+        return self
 
 
 class App(Section):
@@ -124,8 +135,12 @@ class App(Section):
     temporary: Texts = ()
     """Beginnings of the conversation ids of chats that must not be stored."""
     task_header: HeaderName | None = None
+    task_headers: dict[HeaderName, Texts] = Field(default_factory=dict)
+    """Headers of background requests, each with the values that mark one. An empty list is any value."""
     tasks: tuple[Task, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
+    own_parts: Texts = ()
+    """Beginnings of the text parts that the app adds to a user message."""
     word_tags: Texts = ()
     """Where a user message has one of these tags, only what they enclose is the person's."""
     tool_output: tuple[Marker, ...] = ()

@@ -176,6 +176,12 @@ def _next(counter: int) -> int:
 
 
 def _sqlite(path: Path) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # The first with RETURNING.
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        raise BadSetting(
+            f"memthru needs SQLite 3.35 or later, and this Python has {found}; "
+            "use a newer Python, such as one from `uv python install`, or set MEMTHRU_DATABASE_URL to PostgreSQL"
+        )
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": 2},

@@ -87,7 +87,9 @@ def _older_snapshots_end(conn: Connection) -> bool:
     """VACUUM FULL copies every dead row that some transaction could still see."""
     now = conn.exec_driver_sql("SELECT xid(pg_current_xact_id())::text").scalar_one()
     older = (
-        f"SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND backend_type <> 'autovacuum worker'"
+        f"SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
+        # The type of another role's backend is hidden, and autovacuum has no role.
+        f" AND coalesce(backend_type <> 'autovacuum worker', usesysid IS NOT NULL)"
         f" AND (datname = current_database() OR datname IS NULL)"
         f" AND greatest(age(backend_xmin), age(backend_xid)) > age('{now}'::xid)"
         f" UNION ALL SELECT 1 FROM pg_replication_slots WHERE age(xmin) > age('{now}'::xid)"

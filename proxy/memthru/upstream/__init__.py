@@ -1,9 +1,19 @@
-"""The models behind memthru: OpenAI-compatible servers, other providers through LiteLLM, and `echo`."""
+"""The models behind memthru: servers with a base URL, other providers through LiteLLM, and `echo`."""
 
-from memthru.upstream.completions import Completion, Refused
-from memthru.upstream.headers import credential_headers
-from memthru.upstream.provider import UpstreamResponse
+from memthru.protocols import Completion
+from memthru.upstream.completions import Refused
+from memthru.upstream.headers import credential_headers, is_login
+from memthru.upstream.provider import Call, UpstreamResponse
 from memthru.upstream.routing import Destination
 from memthru.upstream.upstreams import Upstreams
 
-__all__ = ["Completion", "Destination", "Refused", "UpstreamResponse", "Upstreams", "credential_headers"]
+__all__ = [
+    "Call",
+    "Completion",
+    "Destination",
+    "Refused",
+    "UpstreamResponse",
+    "Upstreams",
+    "credential_headers",
+    "is_login",
+]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import ijson
 
@@ -13,16 +14,33 @@ from memthru.tokens import litellm_file
 _SELF_HOSTED = ("ollama", "hosted_vllm/", "lm_studio/", "llamafile/")
 # These sign requests with the cloud's own credentials, or need none.
 _KEYLESS = ("bedrock", "sagemaker", "vertex_ai", "ollama")
+# The table names these providers' models PROVIDER/MODEL, and each may serve a model with a window of its own.
+_PROVIDERS_BY_HOST = {
+    "api.cerebras.ai": "cerebras",
+    "api.deepinfra.com": "deepinfra",
+    "api.deepseek.com": "deepseek",
+    "api.fireworks.ai": "fireworks_ai",
+    "api.groq.com": "groq",
+    "api.mistral.ai": "mistral",
+    "api.moonshot.ai": "moonshot",
+    "api.perplexity.ai": "perplexity",
+    "api.sambanova.ai": "sambanova",
+    "api.together.ai": "together_ai",
+    "api.together.xyz": "together_ai",
+    "api.x.ai": "xai",
+    "openrouter.ai": "openrouter",
+}
 
 
-def window_of(model: str) -> int | None:
+def window_of(model: str, upstream: str = "") -> int | None:
     if model.startswith(_SELF_HOSTED):
         return None
     table = windows()
     # A fine-tune is named ft:BASE:OWNER:...
     name = model.split(":")[1] if model.startswith("ft:") else model
     return (
-        table.get(name)
+        table.get(f"{_PROVIDERS_BY_HOST.get(urlsplit(upstream).hostname or '')}/{name}")
+        or table.get(name)
         or table.get(name.partition("/")[2])
         or table.get("gemini/" + name.removeprefix("models/"))
     )
@@ -35,6 +53,12 @@ def windows() -> dict[str, int]:
         for name, entry in _entries()
         if type(entry.get("max_input_tokens")) is int
     }
+
+
+@cache
+def responses_only() -> frozenset[str]:
+    """The models that OpenAI does not serve as chat completions."""
+    return frozenset(name for name, entry in _entries() if entry["mode"] == "responses")
 
 
 @cache

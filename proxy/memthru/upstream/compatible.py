@@ -18,6 +18,8 @@ from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination, is_loopback
 
 _CONNECT_SECONDS = 10
+# The routes that Azure's dated API has below a deployment.
+_DEPLOYED = ("/chat/completions", "/completions", "/embeddings", "/audio/", "/images/")
 _PROXY = "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
 # The transport lets some of aiohttp's errors through.
 _FAILURES = (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
@@ -29,9 +31,11 @@ class Compatible:
         self._extensions = {"timeout": httpx.Timeout(timeout, connect=_CONNECT_SECONDS).as_dict()}
         self._clients: dict[asyncio.AbstractEventLoop, dict[str, httpx.AsyncClient]] = {}
 
-    async def send(self, to: Destination, path: str, body: Json, headers: dict[str, str]) -> UpstreamResponse:
+    async def send(
+        self, to: Destination, path: str, query: str, headers: dict[str, str], body: Json
+    ) -> UpstreamResponse:
         return await self.pass_through(
-            to, "POST", path, "", headers | {"content-type": "application/json"}, dumps(body)
+            to, "POST", path, query, headers | {"content-type": "application/json"}, dumps(body)
         )
 
     async def pass_through(
@@ -42,7 +46,7 @@ class Compatible:
         try:
             request = httpx.Request(
                 method,
-                _url(to.upstream, path, query),
+                _url(to, path, query),
                 headers=httpx.Headers(headers, encoding="latin-1").raw,
                 content=body,
                 extensions=self._extensions,
@@ -121,10 +125,19 @@ def _session() -> aiohttp.ClientSession:
     )
 
 
-def _url(upstream: str, path: str, query: str) -> str:
-    address, _, own_query = upstream.partition("?")
-    joined = "&".join(filter(None, (own_query, quote(query, safe="%&=+/:,;@[]"))))
-    return address.rstrip("/") + quote(path, safe="%/:@") + (f"?{joined}" if joined else "")
+def _url(to: Destination, path: str, query: str) -> str:
+    """The base URL's own query wins over the client's."""
+    address, _, own_query = to.upstream.partition("?")
+    address = address.rstrip("/")
+    azure = to.is_azure or (address.endswith("/openai") and "api-version=" in query)
+    if azure and to.model and path.startswith(_DEPLOYED):
+        address += "/deployments/" + quote(to.model, safe="").replace("..", "%2E%2E")
+    taken = {pair.partition("=")[0] for pair in own_query.split("&")}
+    if address.endswith("/openai/v1"):
+        taken.add("api-version")  # Azure's v1 API refuses a dated one.
+    given = [pair for pair in query.split("&") if pair.partition("=")[0] not in taken]
+    joined = "&".join(filter(None, (own_query, quote("&".join(given), safe="%&=+/:,;@[]"))))
+    return address + quote(path, safe="%/:@") + (f"?{joined}" if joined else "")
 
 
 def proxy_for(to: Destination) -> httpx.Proxy | None:

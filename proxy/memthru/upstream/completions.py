@@ -2,24 +2,40 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
+from memthru import tokens
 from memthru.errors import UpstreamError
-from memthru.protocols.json import Json, field, objects, parse
-from memthru.protocols.messages import prepend, text_of, without_thinking
+from memthru.protocols import CHAT, MESSAGES, RESPONSES, Completion, Protocol
+from memthru.protocols.json import Json, field, parse
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination
 
-_OPTIONAL = ("response_format", "temperature", "max_tokens", "max_completion_tokens")
 _CODE = re.compile(r"[a-z_]{1,60}")
 _HINTS = {401: "; check the key", 403: "; check the key", 404: "; check the model's name and the base URL"}
+_MOST_TOKENS = 16_000
+
+Send = Callable[[Protocol, Json], Awaitable[UpstreamResponse]]
 
 
-class Completion(NamedTuple):
-    text: str
-    finish_reason: str | None
-    tokens: int
-    """Prompt and answer together, as the upstream counted them; 0 if it did not say."""
+@dataclass(frozen=True, slots=True)
+class Task:
+    name: str
+    messages: Sequence[Mapping[str, Any]]
+    schema: Json | None
+    max_tokens: int | None
+
+
+@dataclass(slots=True)
+class Quirks:
+    """What earlier calls have shown about a model."""
+
+    protocol: Protocol
+    refused: set[str]
+    """Optional fields that it does not take."""
+    max_tokens: int = 0
+    """What it needs, if it reasons before it answers."""
 
 
 class Refused(UpstreamError):
@@ -33,41 +49,77 @@ class Refused(UpstreamError):
         answered = f"answered {status}" if status >= 400 else "reported an error"
         super().__init__(f"the upstream {to.name} {answered}{detail}{_HINTS.get(status, '')}")
         self.upstream_status = status
+        self.wrong_route = status in (404, 405) or (status == 400 and "v1/responses" in str(body))
 
 
-def request_body(
-    to: Destination,
-    messages: Sequence[Mapping[str, Any]],
-    task: str,
-    schema: Json | None,
-    max_tokens: int | None,
-) -> Json:
-    items = [dict(message) for message in messages]
-    if to.pins == "user" and len(items) > 1 and items[0]["role"] == "system":
-        items[:2] = [prepend(items[1], text_of(items[0]))]
-    body: Json = {"messages": items, "temperature": 0}
-    if schema is not None:
-        body["response_format"] = {"type": "json_schema", "json_schema": {"name": task, "schema": schema}}
-    if max_tokens is not None:
-        body["max_tokens"] = max_tokens
-    return body
+async def complete(to: Destination, task: Task, send: Send, quirks: Quirks) -> Completion:
+    """Reasoning counts against `max_tokens`, so an answer that it crowded out is asked for again with more."""
+    most = min(_MOST_TOKENS, to.window - _prompt_tokens(task)) if to.window else _MOST_TOKENS
+    spent = 0
+    while True:
+        limit = task.max_tokens and max(task.max_tokens, min(most, quirks.max_tokens))
+        answer = await _in_a_served_protocol(to, replace(task, max_tokens=limit), send, quirks)
+        spent += answer.tokens
+        if (
+            not limit
+            or limit >= most
+            or answer.finish_reason != "length"
+            or tokens.count(answer.text) > limit // 2
+        ):
+            return answer._replace(tokens=spent)
+        quirks.max_tokens = limit * 4
 
 
-async def complete(
-    to: Destination, body: Json, send: Callable[[Json], Awaitable[UpstreamResponse]], refused: set[str]
+async def _in_a_served_protocol(to: Destination, task: Task, send: Send, quirks: Quirks) -> Completion:
+    """Some of OpenAI's models serve only responses, and many servers only chat completions."""
+    protocol = quirks.protocol
+    try:
+        return await _without_refused_fields(to, protocol, task, send, quirks)
+    except Refused as refusal:
+        if not refusal.wrong_route or protocol is MESSAGES or not to.has_url:
+            raise
+        other = RESPONSES if protocol is CHAT else CHAT
+        try:
+            answer = await _without_refused_fields(to, other, task, send, quirks)
+        except Refused as second:
+            raise (refusal if second.wrong_route else second) from None
+        quirks.protocol = other
+        return answer
+
+
+async def _without_refused_fields(
+    to: Destination, protocol: Protocol, task: Task, send: Send, quirks: Quirks
 ) -> Completion:
-    """`refused` holds the fields that this model is known to refuse, and gains those that it refuses now."""
-    left_out = set(refused)
+    body = protocol.task_request(_messages(to, task), task.name, task.schema, task.max_tokens)
+    left_out = set(quirks.refused)
     while True:
         asked = _without(body, left_out)
-        response = await send(asked)
+        response = await send(protocol, asked)
         data = await response.read()
-        suspects = _suspects(asked, data) if response.status in (400, 422, 501) else set()
+        suspects = _suspects(protocol, asked, data) if response.status in (400, 422, 501) else set()
         if not suspects:
-            completion = _completion(to, response.status, parse(data))
-            refused |= left_out
-            return completion
+            break
         left_out |= suspects
+    answer = parse(data)
+    if response.status >= 300 or field(answer, "error"):
+        raise Refused(to, response.status, answer)
+    if (completion := protocol.completion(answer)) is None:
+        raise UpstreamError(
+            f"the upstream {to.name} did not answer with a completion", code="upstream_bad_reply"
+        )
+    quirks.refused |= left_out
+    return completion
+
+
+def _messages(to: Destination, task: Task) -> list[Json]:
+    items = [dict(message) for message in task.messages]
+    if to.pins == "user" and len(items) > 1 and items[0]["role"] == "system":
+        items[:2] = [CHAT.prepend(items[1], items[0]["content"])]
+    return items
+
+
+def _prompt_tokens(task: Task) -> int:
+    return sum(tokens.count(message["content"]) for message in task.messages)
 
 
 def _without(body: Json, left_out: set[str]) -> Json:
@@ -77,28 +129,12 @@ def _without(body: Json, left_out: set[str]) -> Json:
     return {name: value for name, value in body.items() if name not in left_out}
 
 
-def _suspects(body: Json, error: bytes) -> set[str]:
+def _suspects(protocol: Protocol, body: Json, error: bytes) -> set[str]:
     """The optional fields that an error names or, where it names none, those that are most often to blame."""
     text = error.decode("utf-8", "replace").lower()
-    if "context" in text:
+    if "context" in text or "v1/responses" in text:
         return set()
-    named = {name for name in _OPTIONAL if name in text} | (
-        {"response_format"} if "schema" in text else set()
-    )
-    return named & body.keys() or {"response_format", "temperature"} & body.keys()
-
-
-def _completion(to: Destination, status: int, body: Any) -> Completion:
-    if status >= 300 or field(body, "error"):
-        raise Refused(to, status, body)
-    choice = next(iter(objects(field(body, "choices"))), {})
-    if not isinstance(choice.get("message"), dict):
-        raise UpstreamError(
-            f"the upstream {to.name} did not answer with a completion", code="upstream_bad_reply"
-        )
-    reason, tokens = choice.get("finish_reason"), field(body, "usage", "total_tokens")
-    return Completion(
-        without_thinking(text_of(choice["message"])),
-        reason if isinstance(reason, str) else None,
-        tokens if isinstance(tokens, int) else 0,
-    )
+    usual = {protocol.schema_field, "temperature"}
+    named = {name for name in (*usual, *protocol.optional_fields) if name in text}
+    named |= {protocol.schema_field} if "schema" in text else set()
+    return named & body.keys() or usual & body.keys()

@@ -34,15 +34,17 @@ async def list_models(router: Router, aliases: Iterable[str], ask: Ask) -> Upstr
     if isinstance(answer, UpstreamError):
         raise answer
     response, data = answer
-    return UpstreamResponse(response.status, response.headers, UpstreamResponse.of("", data).chunks)
+    return response.with_body(data)
 
 
 def of(models: list[Json]) -> UpstreamResponse:
-    return UpstreamResponse.of_json({"object": "list", "data": models})
+    return UpstreamResponse.of_json({"object": "list", "data": models, "has_more": False})
 
 
 def entry(name: str) -> Json:
-    return {"id": name, "object": "model", "created": 0, "owned_by": "memthru"}
+    """With the fields of OpenAI's list, and those of Anthropic's."""
+    openai = {"id": name, "object": "model", "created": 0, "owned_by": "memthru"}
+    return openai | {"type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
 
 
 async def _fetch(to: Destination, ask: Ask) -> tuple[UpstreamResponse, bytes] | UpstreamError:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from memthru.errors import BadRequest, NotFound, UpstreamError, UpstreamTimeout
-from memthru.protocols import sse
+from memthru.protocols import Protocol, sse
 from memthru.protocols.json import Json, dumps, field, loads, objects, parse
 from memthru.upstream.headers import client_key, coming_down
 from memthru.upstream.provider import UpstreamResponse
@@ -37,17 +37,45 @@ warnings.filterwarnings("ignore", message="Pydantic serializer warnings|.*`ReadO
 
 # LiteLLM obeys whatever it is given, `api_base` and `mock_response` included, so a client may set only these.
 _SHARED = {"stream", "temperature", "top_p", "top_logprobs", "tools", "tool_choice", "parallel_tool_calls"}
-_SHARED |= {"user", "safety_identifier", "service_tier", "prompt_cache_key"}
+_SHARED |= {"user", "safety_identifier", "service_tier", "store", "cache_control"}
+_SHARED |= {"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
 _ALLOWED = {
     "/chat/completions": _SHARED
     | {"messages", "stream_options", "n", "stop", "seed", "max_tokens", "max_completion_tokens", "top_k"}
     | {"presence_penalty", "frequency_penalty", "logit_bias", "logprobs", "functions", "function_call"}
     | {"response_format", "reasoning_effort", "thinking", "verbosity", "modalities", "audio", "prediction"}
     | {"web_search_options"},
-    "/responses": _SHARED | {"input", "instructions", "max_output_tokens", "text", "reasoning", "include"},
+    "/responses": _SHARED
+    | {"input", "instructions", "max_output_tokens", "text", "reasoning", "include"}
+    | {"truncation", "max_tool_calls"},
+    "/messages": {
+        "messages",
+        "system",
+        "max_tokens",
+        "stream",
+        "temperature",
+        "top_p",
+        "top_k",
+        "stop_sequences",
+    }
+    | {
+        "tools",
+        "tool_choice",
+        "thinking",
+        "output_config",
+        "output_format",
+        "context_management",
+        "compaction",
+    }
+    | {"metadata", "service_tier", "speed", "cache_control"},
     "/embeddings": {"input", "dimensions", "encoding_format", "user"},
 }
-_CALLS = {"/chat/completions": "acompletion", "/responses": "aresponses", "/embeddings": "aembedding"}
+_CALLS = {
+    "/chat/completions": litellm.acompletion,
+    "/responses": litellm.aresponses,
+    "/messages": litellm.anthropic.messages.acreate,
+    "/embeddings": litellm.aembedding,
+}
 
 # These are no plain providers: they sign in at a terminal, run a model in this process or read local files.
 _NOT_PROVIDERS = ("github_copilot/", "chatgpt/", "petals/", "vllm/", "dotprompt/")
@@ -58,10 +86,12 @@ class Translated:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
 
-    async def send(self, to: Destination, path: str, body: Json, headers: dict[str, str]) -> UpstreamResponse:
+    async def send(
+        self, to: Destination, path: str, query: str, headers: dict[str, str], body: Json
+    ) -> UpstreamResponse:
         arguments = self._arguments(to, path, body, headers)
         try:
-            result = await getattr(litellm, _CALLS[path])(**arguments)
+            result = await _CALLS[path](**arguments)
             events = await _begun(result) if arguments.get("stream") else None
         except Exception as error:
             return self._refusal(to, error, arguments)
@@ -77,7 +107,7 @@ class Translated:
         self, to: Destination, method: str, path: str, query: str, headers: dict[str, str], body: bytes
     ) -> UpstreamResponse:
         _check_path(path)
-        return await self.send(to, path, await asyncio.to_thread(loads, body), headers)
+        return await self.send(to, path, query, headers, await asyncio.to_thread(loads, body))
 
     async def aclose(self) -> None:
         await litellm.close_litellm_async_clients()
@@ -85,7 +115,7 @@ class Translated:
     def _arguments(self, to: Destination, path: str, body: Json, headers: dict[str, str]) -> Json:
         _check_path(path)
         model = _checked_model(body.get("model"))
-        _check_self_contained(body)
+        _check_self_contained(to.protocol, body)
         # A copy, because LiteLLM changes messages in place.
         given = parse(dumps({name: body[name] for name in _ALLOWED[path] if body.get(name) is not None}))
         ours: Json = {"timeout": self._timeout, "num_retries": 0, "max_retries": 0, "drop_params": True}
@@ -102,6 +132,9 @@ class Translated:
     ) -> AsyncIterator[bytes]:
         try:
             async for event in events:
+                if isinstance(event, bytes):
+                    yield event
+                    continue
                 data = _plain(event)
                 if _ends_reply(data) and _end_is_made_up(stream):
                     raise UpstreamError(f"{_provider(to)} broke off its reply", code="upstream_cut")
@@ -116,7 +149,7 @@ class Translated:
             yield sse.DONE_FRAME
 
     def _refusal(self, to: Destination, error: Exception, arguments: Json) -> UpstreamResponse:
-        """The provider's own status and words, in OpenAI's envelope."""
+        """The provider's own status and words, in the envelope of the client's protocol."""
         if failure := self._failure(to, error):
             raise failure from None
         answer = next((cause.response for cause in _causes(error) if _is(cause, "HTTPStatusError")), None)
@@ -132,10 +165,11 @@ class Translated:
                 and any(word in name for word in ("key", "token", "credentials"))
             ):
                 message = message.replace(secret, "[hidden]")
-        code = "context_length_exceeded" if isinstance(error, litellm.ContextWindowExceededError) else None
-        kind = "invalid_request_error" if status < 500 else "upstream_error"
-        envelope = {"error": {"message": message[:4000], "type": kind, "param": None, "code": code}}
-        response = UpstreamResponse.of_json(envelope, status)
+        too_long = isinstance(error, litellm.ContextWindowExceededError)
+        kind = BadRequest if status < 500 else UpstreamError
+        refusal = kind(message[:4000], code="context_length_exceeded" if too_long else "upstream_refused")
+        refusal.status = status
+        response = UpstreamResponse.of_json(to.protocol.error(refusal)[1], status)
         response.headers |= _relayed(getattr(answer, "headers", None))
         return response
 
@@ -169,13 +203,12 @@ def _checked_model(model: object) -> str:
     return model
 
 
-def _check_self_contained(body: Json) -> None:
-    for name in ("previous_response_id", "conversation"):
-        if body.get(name):
-            message = (
-                f"{name} needs an upstream that stores responses; through LiteLLM, send the whole history"
-            )
-            raise BadRequest(message, param=name)
+def _check_self_contained(protocol: Protocol, body: Json) -> None:
+    links = protocol.links(body)
+    if links.previous or links.conversation:
+        name = protocol.previous_field if links.previous else "conversation"
+        message = f"{name} needs an upstream that stores responses; through LiteLLM, send the whole history"
+        raise BadRequest(message, param=name, code="previous_response_not_found")
     # LiteLLM would run these itself, from memthru's machine.
     if any(tool.get("type") in ("mcp", "file_search") for tool in objects(body.get("tools"))):
         raise BadRequest("tools of type mcp and file_search are not served through LiteLLM", param="tools")
@@ -201,7 +234,11 @@ async def _begun(stream: Any) -> AsyncIterator[Any]:
 
 
 def _plain(result: Any) -> Json:
-    data: Json = result.model_dump(mode="json", exclude_none=True, warnings=False)
+    data: Json = (
+        result
+        if isinstance(result, dict)
+        else result.model_dump(mode="json", exclude_none=True, warnings=False)
+    )
     for choice in objects(data.get("choices")):
         choice.setdefault("finish_reason", None)
         if "message" in choice:

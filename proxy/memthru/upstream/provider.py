@@ -1,14 +1,27 @@
 """The seam between memthru and a kind of upstream."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from memthru import protocols
 from memthru.errors import UpstreamError
 from memthru.protocols.json import Json, dumps
 from memthru.upstream.routing import Destination
 
 MAX_REPLY_BYTES = 128 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A client's request to a route without memory."""
+
+    protocol: protocols.Protocol
+    method: str
+    path: str
+    query: str
+    headers: Mapping[str, str]
+    body: bytes
 
 
 async def _nothing_to_close() -> None:
@@ -35,6 +48,10 @@ class UpstreamResponse:
     def of_json(cls, value: Any, status: int = 200) -> "UpstreamResponse":
         return cls.of("application/json", dumps(value), status)
 
+    def with_body(self, data: bytes) -> "UpstreamResponse":
+        """This response again, after its body has been read."""
+        return UpstreamResponse(self.status, self.headers, self.of("", data).chunks)
+
     async def read(self, start: bytes = b"") -> bytes:
         """The whole body, of which `start` has been taken already. Closes the response."""
         body = bytearray(start)
@@ -51,7 +68,9 @@ class UpstreamResponse:
 class Provider(Protocol):
     """`headers` are ready to go upstream. A provider that cannot be reached raises UpstreamError."""
 
-    async def send(self, to: Destination, path: str, body: Json, headers: dict[str, str]) -> UpstreamResponse:
+    async def send(
+        self, to: Destination, path: str, query: str, headers: dict[str, str], body: Json
+    ) -> UpstreamResponse:
         """A request that memthru has parsed."""
 
     async def pass_through(

@@ -12,9 +12,8 @@ from typing import Any
 from starlette.types import Receive, Send
 
 from memthru.errors import MemthruError, UpstreamError
-from memthru.protocols import json, sse
-from memthru.protocols.dialects import CHAT, Dialect
-from memthru.protocols.replies import Reply, ReplyWatcher
+from memthru.protocols import Protocol, Reply, json, sse
+from memthru.protocols.replies import Watcher
 from memthru.upstream import UpstreamResponse
 
 log = logging.getLogger(__name__)
@@ -24,20 +23,19 @@ Record = Callable[[Reply | None], Awaitable[None]]
 
 async def relay(
     open_upstream: Callable[[], Awaitable[UpstreamResponse]],
-    dialect: Dialect | None,
+    protocol: Protocol,
     headers: Mapping[str, str],
     receive: Receive,
     send: Send,
     record: Record | None = None,
-    *,
-    choices: int = 1,
+    watcher: Watcher | None = None,
 ) -> None:
     """Answer the client, whose body has been read, with the upstream's reply and our `headers`.
 
     `record` is awaited exactly once: with the reply, before the bytes that end it are sent, or else with None.
-    Without a dialect the bytes are only passed on. `choices` is the request's `n`.
+    Without a watcher the bytes are only passed on.
     """
-    reply = _Relay(dialect, headers, send, record, choices)
+    reply = _Relay(protocol, headers, send, record, watcher)
     carrying = asyncio.ensure_future(reply.carry(open_upstream))
     leaving = asyncio.ensure_future(_client_leaves(receive))
     leaving.add_done_callback(lambda _: carrying.cancel())
@@ -59,17 +57,17 @@ async def _client_leaves(receive: Receive) -> None:
 class _Relay:
     def __init__(
         self,
-        dialect: Dialect | None,
+        protocol: Protocol,
         headers: Mapping[str, str],
         send: Send,
         record: Record | None,
-        choices: int,
+        watcher: Watcher | None,
     ) -> None:
-        self._dialect = dialect
+        self._protocol = protocol
         self._headers = {name.lower(): value for name, value in headers.items()}
         self._send = send
         self._recorder = record
-        self._choices = choices
+        self._watcher = watcher
         self._recording: asyncio.Future[None] | None = None
         self._upstream: UpstreamResponse | None = None
         self._events: sse.EventReader | None = None
@@ -82,12 +80,12 @@ class _Relay:
                 await self._whole(upstream, await upstream.read(), None)
             elif upstream.headers.get("content-type", "").lower().startswith(sse.MEDIA_TYPE):
                 await self._stream(upstream, b"")
-            elif self._dialect is None:
+            elif self._watcher is None:
                 await self._pass_on(upstream)
             elif sse.looks_like_events(first := await anext(upstream.chunks, b"")):
                 await self._stream(upstream, first)
             else:
-                await self._completion(upstream, await upstream.read(first), self._dialect.watcher())
+                await self._completion(upstream, await upstream.read(first), self._watcher)
         except MemthruError as error:
             await self._fail(error)
 
@@ -106,7 +104,7 @@ class _Relay:
         if not self._recording.done():
             await asyncio.shield(self._recording)
 
-    async def _completion(self, upstream: UpstreamResponse, data: bytes, watcher: ReplyWatcher) -> None:
+    async def _completion(self, upstream: UpstreamResponse, data: bytes, watcher: Watcher) -> None:
         body = json.parse(data)
         if body is None:
             message = "the upstream's answer is not JSON; check its base URL, which usually ends in /v1"
@@ -127,7 +125,7 @@ class _Relay:
 
     async def _stream(self, upstream: UpstreamResponse, first: bytes) -> None:
         self._events = events = sse.EventReader()
-        watcher = self._dialect.watcher(self._choices) if self._dialect else None
+        watcher = self._watcher
         await self._start(
             upstream.status, {"cache-control": "no-cache"} | upstream.headers | {"x-accel-buffering": "no"}
         )
@@ -153,7 +151,7 @@ class _Relay:
             raise broken
         await self._write(b"" if broken else rest, more=False)
 
-    async def _show(self, lines: bytes, values: list[Any], watcher: ReplyWatcher | None) -> None:
+    async def _show(self, lines: bytes, values: list[Any], watcher: Watcher | None) -> None:
         if watcher is not None and not watcher.ended:
             going_on = 0
             for value in values:
@@ -174,16 +172,17 @@ class _Relay:
         with suppress(MemthruError):  # The client is told of the first failure.
             await self._record(None)
         if not self._started:
-            data = json.dumps(error.envelope())
+            status, body = self._protocol.error(error)
+            data = json.dumps(body)
             await self._start(
-                error.status,
+                status,
                 error.headers | {"content-type": "application/json", "content-length": str(len(data))},
             )
             await self._write(data, more=False)
         elif self._events is not None:
             # Two line ends, since the first may only complete a CRLF.
             gap = b"\n\n" if self._events.in_event else b""
-            await self._write(gap + (self._dialect or CHAT).error_frame(error), more=False)
+            await self._write(gap + self._protocol.error_frame(error), more=False)
         # Other bodies have no way to carry an error. Left unfinished, the server drops their connection.
 
     async def _start(self, status: int, headers: Mapping[str, str]) -> None:

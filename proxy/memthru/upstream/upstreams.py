@@ -3,21 +3,22 @@
 import asyncio
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
 from cachetools import LRUCache
 
-from memthru.errors import NotFound, UpstreamError
-from memthru.protocols.dialects import CHAT
+from memthru.errors import NotFound, Unauthorized, UpstreamError
+from memthru.protocols import CHAT, Completion, Protocol
 from memthru.protocols.json import Json, field, loads, objects, parse
 from memthru.settings import Settings
 from memthru.upstream import completions, listing
 from memthru.upstream.catalogue import windows
-from memthru.upstream.completions import Completion, Refused
+from memthru.upstream.completions import Quirks, Refused, Task
 from memthru.upstream.echo import Echo
-from memthru.upstream.headers import going_up
-from memthru.upstream.provider import Provider, UpstreamResponse
+from memthru.upstream.headers import going_up, withheld
+from memthru.upstream.provider import Call, Provider, UpstreamResponse
 from memthru.upstream.routing import Destination, Router, unknown_window
 
 
@@ -28,12 +29,16 @@ class Upstreams:
         self._settings = settings
         self._router = Router(settings)
         self._providers: dict[str, Provider] = {"echo": Echo()}
-        self._refused: LRUCache[tuple[str, str | None], set[str]] = LRUCache(256)
+        self._quirks: LRUCache[tuple[str, str | None, Protocol], Quirks] = LRUCache(256)
         self._side_loop: asyncio.AbstractEventLoop | None = None
         self._lock = threading.Lock()
 
-    def route(self, model: str | None) -> Destination:
-        return self._router.route(model)
+    def route(self, model: str | None, protocol: Protocol = CHAT) -> Destination:
+        return self._router.route(model, protocol)
+
+    def own_route(self, model: str | None, request: Destination | None = None) -> Destination:
+        """For a call of memthru's own, after a request that was routed so."""
+        return self.route(model, self._router.protocol_for(model, request))
 
     @property
     def warnings(self) -> list[str]:
@@ -44,14 +49,26 @@ class Upstreams:
         for _, to in self._router.routes:
             if to.window is None and not to.is_echo:
                 windows()
+        if self._settings.extract_model not in (None, "none"):
+            self._router.protocol_for(self._settings.extract_model)
         for _, to in self._router.routes:
             self._load(_kind(to))
 
     async def send(
-        self, to: Destination, path: str, body: Json, headers: Mapping[str, str]
+        self, to: Destination, path: str, body: Json, headers: Mapping[str, str], query: str = ""
     ) -> UpstreamResponse:
         """`headers` are the client's, less any memthru key."""
-        return await self._send(to, path, body, going_up(headers, to.authorization))
+        counting = path == to.protocol.count_path
+        if not counting or to.has_url:
+            response = await _explained(
+                to, headers, await self._send(to, path, body, going_up(headers, to), query)
+            )
+            if not counting or response.status not in (404, 405, 501):
+                return response
+            # A client that cannot count asks the model instead, and is billed. An unknown model stays an error.
+            if b"model" in (refusal := await response.read()):
+                return response.with_body(refusal)
+        return UpstreamResponse.of_json(await asyncio.to_thread(to.protocol.count_answer, body))
 
     async def complete(
         self,
@@ -62,27 +79,28 @@ class Upstreams:
         authorization: Mapping[str, str],
         schema: Json | None = None,
         max_tokens: int | None = None,
+        protocol: Protocol | None = None,
     ) -> Completion:
         """A call of memthru's own. `authorization` is a client's credential headers, for a route with no key."""
-        to = self._router.find(model)
-        headers = going_up(authorization, to.authorization) | {"x-memory-task": task}
-        body = completions.request_body(to, messages, task, schema, max_tokens)
-        refused = self._refused.setdefault((to.upstream, to.model), set(to.drop))
-        return await completions.complete(
-            to, body, lambda asked: self._send(to, CHAT.path, asked, headers), refused
-        )
+        to = self.route(model, protocol) if protocol else await asyncio.to_thread(self.own_route, model)
+        headers = going_up(authorization, to) | {"x-memory-task": task}
+        # LiteLLM translates a chat completion for every model.
+        new = Quirks(to.protocol if to.has_url else CHAT, set(to.drop))
+        quirks = self._quirks.setdefault((to.upstream, to.model, to.protocol), new)
 
-    async def pass_through(
-        self, method: str, path: str, query: str, headers: Mapping[str, str], body: bytes
-    ) -> UpstreamResponse:
-        """A route without memory. The bytes go as they came, unless an alias or a route has to change them."""
-        if {".", ".."} & set(unquote(path).replace("\\", "/").split("/")):
-            raise NotFound("no such route: a path may not hold . or ..")
-        if method == "GET" and path.rstrip("/") == "/models":
-            return await self.models(headers, query)
-        model = await self._model_in(path, headers, body)
-        to = self._router.find(model)
-        if method == "GET" and model and (to.model != model or _kind(to) != "compatible"):
+        async def send(spoken: Protocol, body: Json) -> UpstreamResponse:
+            return await self._send(replace(to, protocol=spoken), spoken.path, body, headers)
+
+        return await completions.complete(to, Task(task, messages, schema, max_tokens), send, quirks)
+
+    async def pass_through(self, call: Call, model: str | None = None) -> UpstreamResponse:
+        """To the upstream of the model that the call names. An alias or a route may change its body."""
+        headers, body = call.headers, call.body
+        if call.method == "GET" and call.path.rstrip("/") == "/models":
+            return await self.models(headers, call.query, call.protocol)
+        model = model or await self._model_in(call.path, headers, body)
+        to = self._router.find(model, call.protocol)
+        if call.method == "GET" and model and (to.model != model or not to.has_url):
             return UpstreamResponse.of_json(listing.entry(model))
         if (
             body
@@ -90,11 +108,24 @@ class Upstreams:
             and (to.model != model or to.drop)
             and "json" in headers.get("content-type", "json")
         ):
-            return await self.send(to, path, loads(body, self._settings.max_json_depth), headers)
-        provider = await self._provider(to)
-        return await provider.pass_through(to, method, path, query, going_up(headers, to.authorization), body)
+            changed = loads(body, self._settings.max_json_depth)
+            return await self.send(to, _checked(call.path), changed, headers, call.query)
+        return await self.forward(to, call)
 
-    async def models(self, headers: Mapping[str, str], query: str = "") -> UpstreamResponse:
+    async def forward(self, to: Destination, call: Call) -> UpstreamResponse:
+        """The bytes as they came."""
+        provider, headers = await self._provider(to), going_up(call.headers, to)
+        response = await provider.pass_through(
+            to, call.method, _checked(call.path), call.query, headers, call.body
+        )
+        return await _explained(to, call.headers, response)
+
+    async def models(
+        self, headers: Mapping[str, str], query: str = "", protocol: Protocol = CHAT
+    ) -> UpstreamResponse:
+        if protocol.vendor == "anthropic":
+            # Asking every route would hand each of them the client's key.
+            return await self.models_of(self._router.find(None, protocol), headers, query)
         return await listing.list_models(
             self._router, self._settings.aliases, lambda to: self.models_of(to, headers, query)
         )
@@ -103,13 +134,11 @@ class Upstreams:
         self, to: Destination, headers: Mapping[str, str] | None = None, query: str = ""
     ) -> UpstreamResponse:
         """What one upstream lists."""
-        if _kind(to) != "compatible":
+        if not to.has_url:
             names = ["echo"] if to.is_echo else await asyncio.to_thread(self._router.translated_models)
             return listing.of([listing.entry(name) for name in names])
         provider = await self._provider(to)
-        return await provider.pass_through(
-            to, "GET", "/models", query, going_up(headers or {}, to.authorization), b""
-        )
+        return await provider.pass_through(to, "GET", "/models", query, going_up(headers or {}, to), b"")
 
     def embed(self, model: str, texts: Sequence[str], timeout: float = 60) -> list[list[float]]:
         """For worker threads. It uses the route's own key."""
@@ -145,13 +174,13 @@ class Upstreams:
             await provider.aclose()
 
     async def _send(
-        self, to: Destination, path: str, body: Json, headers: dict[str, str]
+        self, to: Destination, path: str, body: Json, headers: dict[str, str], query: str = ""
     ) -> UpstreamResponse:
         if to.drop:
             body = {name: value for name, value in body.items() if name not in to.drop}
         if to.model is not None:
             body = body | {"model": to.model}
-        return await (await self._provider(to)).send(to, path, body, headers)
+        return await (await self._provider(to)).send(to, path, query, headers, body)
 
     async def _embed(self, model: str, texts: Sequence[str], seconds: float) -> list[list[float]]:
         to = self._router.find(model)
@@ -196,7 +225,7 @@ class Upstreams:
         return self._providers.get(kind) or await asyncio.to_thread(self._load, kind)
 
     def _load(self, kind: str) -> Provider:
-        """The imports are slow: seconds for LiteLLM, and for aiohttp more than a CLI command should pay."""
+        """The imports are slow: seconds for LiteLLM, and for the HTTP client more than a CLI command should pay."""
         if kind in self._providers:
             return self._providers[kind]
         provider: Provider
@@ -212,7 +241,26 @@ class Upstreams:
 
 
 def _kind(to: Destination) -> str:
-    return to.upstream if to.upstream in ("echo", "litellm") else "compatible"
+    return "compatible" if to.has_url else to.upstream
+
+
+def _checked(path: str) -> str:
+    if {".", ".."} & set(unquote(path).replace("\\", "/").split("/")):
+        raise NotFound("no such route: a path may not hold . or ..")
+    return path
+
+
+async def _explained(
+    to: Destination, headers: Mapping[str, str], response: UpstreamResponse
+) -> UpstreamResponse:
+    """An upstream that misses the key which memthru held back would blame the key."""
+    if response.status in (401, 403) and not to.has_key and withheld(headers, to):
+        await response.aclose()
+        raise Unauthorized(
+            f"the upstream {to.name} wants a key, and memthru does not give it your Anthropic key or login; "
+            "if it should have them, name it in MEMTHRU_ANTHROPIC_UPSTREAM"
+        )
+    return response
 
 
 def _run(loop: asyncio.AbstractEventLoop) -> None:

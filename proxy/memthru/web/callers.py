@@ -50,7 +50,8 @@ def caller_of(request: HTTPConnection) -> Caller:
 
 def missing_key() -> Unauthorized:
     return Unauthorized(
-        "this memthru needs a key; send it as the bearer token or in X-Memory-Key", headers=_CHALLENGE
+        "this memthru needs a key; send it as the bearer token, in x-api-key or in X-Memory-Key",
+        headers=_CHALLENGE,
     )
 
 

@@ -1,32 +1,39 @@
-"""Every failure leaves in OpenAI's error envelope."""
+"""Every failure leaves in the error envelope of the client's protocol, which for the API is OpenAI's."""
 
 import logging
 
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memthru.errors import BadRequest, MemthruError, NotFound
+from memthru.protocols import CHAT, Protocol, spoken_by
 from memthru.web.bodies import json_response
 
 log = logging.getLogger(__name__)
 
 
-def error_response(error: MemthruError, status: int | None = None) -> Response:
-    return json_response(error.envelope(), status or error.status, error.headers)
+def error_response(error: MemthruError, protocol: Protocol = CHAT) -> Response:
+    status, body = protocol.error(error)
+    return json_response(body, status, error.headers)
 
 
 async def no_such_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     path, headers = request.scope["path"][:200], dict(error.headers or {})
+    protocol = spoken_by(path, request.headers)
+    refusal = BadRequest(error.detail, headers=headers)
     if error.status_code == 404:
-        fix = "an app's base URL ends in /v1, the panel is at /ui, and /api/openapi.json lists the API"
-        return error_response(NotFound(f"there is no route {path!r}; {fix}"))
-    if error.status_code == 405:
+        base = "does not end" if protocol.vendor == "anthropic" else "ends"
+        fix = f"an app's base URL {base} in /v1, the panel is at /ui, and /api/openapi.json lists the API"
+        refusal = NotFound(f"there is no route {path!r}; {fix}")
+    elif error.status_code == 405:
         message = f"{path!r} does not take {request.method}; use {headers.get('Allow', 'another method')}"
-        return error_response(BadRequest(message, code="method_not_allowed", headers=headers), 405)
-    return error_response(BadRequest(error.detail, headers=headers), error.status_code)
+        refusal = BadRequest(message, code="method_not_allowed", headers=headers)
+    refusal.status = error.status_code
+    return error_response(refusal, protocol)
 
 
 class Failures:
@@ -54,6 +61,7 @@ class Failures:
             # A response that has begun is left unfinished, and the server then closes its connection.
             if not started:
                 unknown = MemthruError("memthru failed on this request; its log says where")
-                await error_response(error if isinstance(error, MemthruError) else unknown)(
+                protocol = spoken_by(scope["path"], Headers(scope=scope))
+                await error_response(error if isinstance(error, MemthruError) else unknown, protocol)(
                     scope, receive, send
                 )

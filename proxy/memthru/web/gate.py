@@ -30,7 +30,7 @@ class Gate:
             refuse_foreign(headers, self.settings)
             scope[CALLER] = KEYLESS
         elif not probe:
-            secret = _secret(headers)
+            secret = self._secret(headers)
             # The panel has a sign-in page, and knows its visitors by a cookie.
             if not secret and is_panel(scope["path"]):
                 return
@@ -39,8 +39,10 @@ class Gate:
             scraper = scope["path"] == "/metrics" and self.keys.is_for_metrics(secret)
             scope[CALLER] = Caller(None, digest="metrics") if scraper else await self.keys.by_secret(secret)
 
-
-def _secret(headers: Headers) -> str:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    sent = headers.get("x-memory-key") or (token if scheme.lower() == "bearer" else "")
-    return sent.encode("latin-1").decode("utf-8", "replace").strip()
+    def _secret(self, headers: Headers) -> str:
+        """A client may send the provider's key in one of the SDKs' headers, and memthru's in another."""
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        sdks = (token if scheme.lower() == "bearer" else "", headers.get("x-api-key"), headers.get("api-key"))
+        sent = [headers["x-memory-key"]] if headers.get("x-memory-key") else filter(None, sdks)
+        secrets = [one.encode("latin-1").decode("utf-8", "replace").strip() for one in sent]
+        return next(filter(self.keys.is_ours, secrets), secrets[0] if secrets else "")

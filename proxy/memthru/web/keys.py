@@ -11,10 +11,9 @@ from cachetools import LRUCache
 from memthru.errors import RateLimited, StoreError
 from memthru.memory import Memory, keys
 from memthru.memory.keys import Caller
+from memthru.upstream.headers import CREDENTIALS
 from memthru.web.callers import wrong_key
 
-# Headers in which SDKs put their API key.
-_CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _RETRY_SECONDS = 2.0
 
 
@@ -67,13 +66,13 @@ class Authenticator:
         """A client's headers with every memthru key taken out, even one that was not used to get in."""
         kept = dict(headers)
         kept.pop("x-memory-key", None)
-        for name in _CREDENTIALS:
+        for name in CREDENTIALS:
             value = kept.get(name, "").encode("latin-1").decode("utf-8", "replace").strip()
-            if value and (self._is_ours(value) or self._is_ours(value.partition(" ")[2].strip())):
+            if value and (self.is_ours(value) or self.is_ours(value.partition(" ")[2].strip())):
                 del kept[name]
         return kept
 
-    def _is_ours(self, secret: str) -> bool:
+    def is_ours(self, secret: str) -> bool:
         configured = self._memory.keys.digest(secret) in self._configured
         return configured or secret.startswith(keys.PREFIX) or self.is_for_metrics(secret)
 

@@ -15,11 +15,12 @@ from types import FrameType
 import filelock
 import uvicorn
 
-from memthru import threads
+from memthru import threads, tokens
 from memthru.errors import BadSetting
 from memthru.memory import Memory
 from memthru.settings import Settings
 from memthru.web.app import create_app
+from memthru.web.http import Http11
 
 # Longer than the idle time of the SDKs' pools and of load balancers, so that they close first.
 _KEEP_ALIVE_SECONDS = 75
@@ -56,12 +57,14 @@ class Server(uvicorn.Server):
 
     def __init__(self, memory: Memory) -> None:
         settings = memory.settings
+        tokens.check()
         self._socket = _listen(settings.host, settings.port, anywhere=memory.keys.required())
         self._on_ready: Callable[[], None] = lambda: None
         self._drain_seconds, self._drain_until = settings.drain_seconds, math.inf
         config = uvicorn.Config(
             create_app(memory),
             lifespan="on",
+            http=Http11,
             ws="none",
             log_config=None,
             log_level="warning",

@@ -92,7 +92,7 @@ async def _extractor(upstreams: Upstreams, settings: Settings, policy: Policy, m
     name = settings.extract_model or model
     if (name or "").lower() == "none":
         return Check("extractor", "ok", "none: messages are remembered, and no facts or summaries are made")
-    to = upstreams.route(name)
+    to = upstreams.own_route(name)
     if to.is_echo:
         return Check("extractor", "ok", "echo is never asked for facts or summaries")
     if name is None:

@@ -6,16 +6,16 @@ from openai.types.responses import Response, ResponseStreamEvent
 from pydantic import TypeAdapter
 
 from memthru.errors import BadRequest, TooLarge
-from memthru.protocols import json, messages, sse
+from memthru.protocols import CHAT, MESSAGES, RESPONSES, json, sse
 from memthru.protocols.apps import KnownApps
-from memthru.protocols.dialects import CHAT, RESPONSES
+from memthru.protocols.content import text_of
 
 USER = {"role": "user", "content": "Hi"}
 PINS = {"role": "system", "content": "Pins"}
 
 
 @pytest.mark.parametrize(
-    ("dialect", "body", "param"),
+    ("protocol", "body", "param"),
     [
         (CHAT, {}, "messages"),
         (CHAT, {"messages": []}, "messages"),
@@ -28,15 +28,17 @@ PINS = {"role": "system", "content": "Pins"}
         (CHAT, {"messages": [USER | {"tool_calls": "x"}]}, "messages[0].tool_calls"),
         (CHAT, {"messages": [USER], "model": 4}, "model"),
         (CHAT, {"messages": [USER], "stream": "yes"}, "stream"),
+        (MESSAGES, {"messages": [USER], "system": 4}, "system"),
+        (MESSAGES, {"system": "Be brief."}, "messages"),
         (RESPONSES, {}, "input"),
         (RESPONSES, {"input": {"role": "user"}}, "input"),
         (RESPONSES, {"input": [{"type": 3}]}, "input[0].type"),
         (RESPONSES, {"input": "Hi", "instructions": ["x"]}, "instructions"),
     ],
 )
-def test_a_wrong_shape_is_named(dialect, body, param):
+def test_a_wrong_shape_is_named(protocol, body, param):
     with pytest.raises(BadRequest) as refusal:
-        dialect.items(body, 10)
+        protocol.items(body, 10)
     assert refusal.value.param == param
     assert param in refusal.value.message
 
@@ -69,14 +71,14 @@ def test_a_system_message_of_ours_becomes_the_instructions_unless_a_stored_promp
 
 
 @pytest.mark.parametrize(
-    ("dialect", "whole", "event"),
+    ("protocol", "whole", "event"),
     [(CHAT, ChatCompletion, ChatCompletionChunk), (RESPONSES, Response, ResponseStreamEvent)],
 )
-def test_our_own_answers_pass_the_sdks_models(dialect, whole, event):
+def test_our_own_answers_pass_the_sdks_models(protocol, whole, event):
     text = "Zoë\n" * 200 + "."
-    whole.model_validate_json(dialect.answer({"model": "m"}, text)[1])
-    media_type, data = dialect.answer({"stream": True, "stream_options": {"include_usage": True}}, text)
-    watcher, events = dialect.watcher(), TypeAdapter(event)
+    whole.model_validate_json(protocol.answer({"model": "m"}, text)[1])
+    media_type, data = protocol.answer({"stream": True, "stream_options": {"include_usage": True}}, text)
+    watcher, events = protocol.watcher({}), TypeAdapter(event)
     for value in sse.EventReader().feed(data)[1]:
         watcher.event(value)
         if value != sse.DONE:
@@ -87,6 +89,7 @@ def test_our_own_answers_pass_the_sdks_models(dialect, whole, event):
 
 KEYS = "role content type text name id call_id tool_calls function function_call arguments output image_url choices"
 WORDS = "user assistant system tool text image_url reasoning message function_call response.completed <think> \ud800 {}"
+WORDS += " tool_result tool_use thinking message_stop content_block_start"
 junk = st.recursive(
     st.none() | st.integers(0, 2) | st.sampled_from(WORDS.split()),
     lambda inner: (
@@ -108,33 +111,34 @@ APPS = KnownApps()
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([CHAT, RESPONSES]), st.lists(items, min_size=1, max_size=2))
-def test_any_request_is_refused_or_can_be_worked_with(dialect, given_items):
+@given(st.sampled_from([CHAT, RESPONSES, MESSAGES]), st.lists(items, min_size=1, max_size=2))
+def test_any_request_is_refused_or_can_be_worked_with(protocol, given_items):
     body = {"messages": given_items, "input": given_items}
     try:
-        found = dialect.items(body, 10)
+        found = protocol.items(body, 10)
     except BadRequest:
         return
-    assert len(APPS.read(found, APPS.recognise({}, body, found))) == len(found)
+    assert len(APPS.read(protocol, found, APPS.recognise(protocol, {}, body, found))) == len(found)
     for item in found:
-        assert messages.count_tokens(item) >= 4
-        assert messages.map_text(item, str) is item
-        messages.strip_thinking(item)
-        if messages.role_of(item) == "user":
-            assert messages.text_of(messages.prepend(item, "Notes")).startswith("Notes")
-    assert json.parse(json.dumps(dialect.with_items(body, found))) is not None
+        assert protocol.count_tokens(item) >= 4
+        assert protocol.map_text(item, str) is item
+        protocol.strip_thinking([item], in_loop=True, scrubbed=True)
+        if protocol.read(item).role == "user":
+            assert text_of(protocol.prepend(item, "Notes")).startswith("Notes")
+    assert json.parse(json.dumps(protocol.with_items(body, found))) is not None
 
 
 @settings(max_examples=200)
-@given(st.sampled_from([CHAT, RESPONSES]), junk)
-def test_any_reply_can_be_watched(dialect, value):
+@given(st.sampled_from([CHAT, RESPONSES, MESSAGES]), junk)
+def test_any_reply_can_be_watched(protocol, value):
     for wrapped in (
         value,
         {"choices": [value]},
         {"choices": [{"delta": value, "message": value}]},
-        {"output": [value]},
+        {"output": [value], "content": [value]},
+        {"type": "content_block_delta", "delta": value},
     ):
-        streamed, whole = dialect.watcher(), dialect.watcher()
+        streamed, whole = protocol.watcher({}), protocol.watcher({})
         streamed.event(wrapped)
         streamed.close()
         whole.whole(wrapped)

@@ -4,15 +4,27 @@ import json
 import pytest
 
 from memthru import tokens
-from memthru.protocols.messages import (
-    append,
-    count_tokens,
-    count_tools,
-    map_text,
-    prepend,
-    read,
-    strip_thinking,
-)
+from memthru.protocols import CHAT, MESSAGES, RESPONSES
+
+
+def protocol_of(raw):
+    return RESPONSES if "type" in raw or "input_" in str(raw) else CHAT
+
+
+def read(raw):
+    return protocol_of(raw).read(raw)
+
+
+def count_tokens(raw):
+    return protocol_of(raw).count_tokens(raw)
+
+
+def map_text(raw, change):
+    return protocol_of(raw).map_text(raw, change)
+
+
+def stripped(*turn, in_loop=False, scrubbed=False):
+    return protocol_of(turn[0]).strip_thinking(turn, in_loop=in_loop, scrubbed=scrubbed)
 
 
 def image(data):
@@ -49,6 +61,14 @@ def hide(text):
         ({"role": "user", "content": [{"type": "tool_result", "content": "42"}]}, "user", "", ()),
         ({"role": "assistant", "content": "<think>Hm.</think>\nYes."}, "assistant", "Yes.", ()),
         ({"role": "assistant", "content": "Hm.\n</think>\nYes."}, "assistant", "Yes.", ()),
+        (
+            {"role": "assistant", "content": "[THINK]Hm.[/THINK]Try a budget."},
+            "assistant",
+            "Try a budget.",
+            (),
+        ),
+        ({"role": "assistant", "content": "Hm.[/THINK]Yes."}, "assistant", "Yes.", ()),
+        ({"role": "assistant", "content": "[THINK]Cut off in the mid"}, "assistant", "", ()),
         ({"role": "assistant", "content": "<think>Cut off in the mid"}, "assistant", "", ()),
         (
             {"role": "assistant", "content": "Models write <think> first."},
@@ -99,23 +119,25 @@ def test_text_tool_calls_images_and_schemas_are_counted():
     )
     assert count_tokens({"role": "assistant", "tool_calls": [call(json.dumps({"q": words}))]}) > plain
     assert count_tokens({"type": "function_call_output", "call_id": "c", "output": words}) == plain
-    assert count_tools({"tools": [{"description": words}]}) > plain - 4
-    assert count_tools({"tools": None}) == 0
+    assert CHAT.count_tools({"tools": [{"description": words}]}) > plain - 4
+    assert CHAT.count_tools({"tools": None}) == 0
 
 
 def test_text_is_added_in_the_form_that_the_message_has():
-    assert prepend({"role": "user", "content": "Hi", "x": 1}, "Notes") == {
+    assert CHAT.prepend({"role": "user", "content": "Hi", "x": 1}, "Notes") == {
         "role": "user",
         "content": "Notes\n\nHi",
         "x": 1,
     }
-    assert append({"role": "system", "content": None}, "Pins")["content"] == "Pins"
-    assert prepend({"role": "user", "content": [image("x")]}, "N")["content"] == [
+    assert CHAT.append({"role": "system", "content": None}, "Pins")["content"] == "Pins"
+    assert CHAT.prepend({"role": "user", "content": [image("x")]}, "N")["content"] == [
         {"type": "text", "text": "N\n\n"},
         image("x"),
     ]
     assert (
-        append({"role": "user", "content": [{"type": "input_text", "text": "Hi"}]}, "N")["content"][1]["type"]
+        RESPONSES.append({"role": "user", "content": [{"type": "input_text", "text": "Hi"}]}, "N")["content"][
+            1
+        ]["type"]
         == "input_text"
     )
 
@@ -171,7 +193,7 @@ def test_a_message_with_nothing_to_change_is_the_same_object():
         "tool_calls": [call('{"a": "\\n"}')],
     }
     assert map_text(raw, hide) is raw
-    assert strip_thinking(raw) is raw
+    assert stripped(raw)[0] is raw
 
 
 def test_signed_thinking_is_stripped_and_what_providers_want_back_is_kept():
@@ -181,11 +203,95 @@ def test_signed_thinking_is_stripped_and_what_providers_want_back_is_kept():
         "reasoning_content": "Hm.",
         "tool_calls": [call("{}") | {"extra_content": 1}],
     }
-    assert strip_thinking(kept | {"thinking_blocks": [{}], "reasoning_details": [{}]}) == kept
-    assert strip_thinking({"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm."}]}) is None
-    assert strip_thinking({"type": "reasoning", "id": "rs_1"}) is None
-    assert strip_thinking({"type": "item_reference", "id": "rs_1"}) is None
-    assert strip_thinking({"type": "function_call", "id": "fc_1", "call_id": "c"}) == {
-        "type": "function_call",
-        "call_id": "c",
-    }
+    assert stripped(kept | {"thinking_blocks": [{}], "reasoning_details": [{}]}) == [kept]
+    assert stripped({"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm."}]}) == []
+    assert stripped({"type": "reasoning", "id": "rs_1"}, {"type": "item_reference", "id": "rs_2"}) == []
+    assert stripped({"type": "function_call", "id": "fc_1", "call_id": "c"}) == [
+        {"type": "function_call", "call_id": "c"}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("maker", "in_loop", "kept"),
+    [
+        ("google-gemini-v1", True, True),
+        ("google-gemini-v1", False, False),
+        ("anthropic-claude-v1", True, False),
+    ],
+)
+def test_geminis_signature_stays_while_its_tool_loop_is_open(maker, in_loop, kept):
+    raw = {"role": "assistant", "tool_calls": [call("{}")], "reasoning_details": [{"format": maker}]}
+    assert ("reasoning_details" in stripped(raw, in_loop=in_loop)[0]) == kept
+
+
+def test_a_providers_own_tool_never_goes_on_without_its_reasoning():
+    thought, answer = {"type": "reasoning", "id": "rs_1"}, {"type": "message", "role": "assistant"}
+    search = [thought, {"type": "web_search_call", "id": "ws_1"}]
+    shell = [thought, {"type": "shell_call", "call_id": "c"}, {"type": "shell_call_output", "call_id": "c"}]
+    assert stripped(*search, thought, answer | {"id": "msg_1"}) == [*search, answer]
+    assert stripped(*search, answer | {"id": "msg_1"}, scrubbed=True) == [answer]
+    assert stripped(*shell, scrubbed=True) == shell
+
+
+def result(id, content, **more):
+    return {"type": "tool_result", "tool_use_id": id, "content": content, **more}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "asked", "answered"),
+    [
+        (
+            CHAT,
+            {"role": "assistant", "tool_calls": [call("{}")]},
+            {"role": "tool", "tool_call_id": "c1", "content": "busy"},
+        ),
+        (
+            RESPONSES,
+            {"type": "function_call", "call_id": "c1", "name": "dial"},
+            {
+                "type": "function_call_output",
+                "call_id": "c1",
+                "output": [{"type": "input_text", "text": "busy"}],
+            },
+        ),
+        (
+            MESSAGES,
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "c1", "name": "dial"}]},
+            {"role": "user", "content": [result("c1", [{"type": "text", "text": "busy"}], is_error=True)]},
+        ),
+    ],
+)
+def test_a_tools_result_is_found_and_replaced(protocol, asked, answered):
+    assert (protocol.read(asked).calls, protocol.read(asked).call_names) == (("c1",), ("dial",))
+    assert (protocol.read(answered).role, protocol.read(answered).result) == ("tool", ("c1", "busy"))
+    assert protocol.read(protocol.with_result(answered, "gone")).result == ("c1", "gone")
+
+
+def test_anthropics_results_are_read_apart_from_the_users_words_and_sent_together():
+    words = {"type": "text", "text": "Try Bergen."}
+    body = {"messages": [{"role": "user", "content": [result("a", "1"), result("b", "2"), words]}]}
+    items = MESSAGES.items(body, 10)
+    assert [(one.role, one.words) for one in map(MESSAGES.read, items)] == [
+        ("tool", ""),
+        ("tool", ""),
+        ("user", "Try Bergen."),
+    ]
+    assert MESSAGES.with_items(body, items) == body
+    noted = MESSAGES.with_items(body, [*items[:2], MESSAGES.prepend(items[2], "Notes")])["messages"]
+    assert [block["type"] for block in noted[0]["content"]] == ["tool_result", "tool_result", "text", "text"]
+    assert MESSAGES.with_items(body, items[2:])["messages"] == [{"role": "user", "content": [words]}]
+
+
+def test_anthropics_tool_input_and_text_documents_are_text_and_its_images_are_not():
+    picture = {"type": "image", "source": {"type": "base64", "data": "739154"}}
+    paper = {"type": "document", "source": {"type": "text", "data": "Zoë " * 2000}}
+    use = {"type": "tool_use", "id": "c", "name": "dial", "input": {"code": 739154, "who": {"name": "Zoë"}}}
+    changed = MESSAGES.map_text({"role": "assistant", "content": [picture, paper, use]}, hide)["content"]
+    assert changed[0] == picture
+    assert "Zoë" not in str(changed[1])
+    assert changed[2]["input"] == {"code": "[forgotten]", "who": {"name": "[forgotten]"}}
+    assert MESSAGES.count_tokens({"role": "user", "content": [paper]}) > 2000
+    assert (
+        MESSAGES.count_tokens({"role": "assistant", "content": [use | {"input": {"body": "word " * 500}}]})
+        > 500
+    )
