@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from memthru import threads
 from memthru.ask.match import Match
@@ -11,11 +10,12 @@ from memthru.ask.render import Renderer
 from memthru.ask.request import ChatRequest
 from memthru.ask.transcript import Command
 from memthru.errors import BadRequest
-from memthru.forget.requests import request_for
+from memthru.forget.receipts import Outcome
 from memthru.memory import Memory, replies
 from memthru.memory.drafts import Draft
 from memthru.memory.handle import Handle
 from memthru.notes import Note
+from memthru.text.forgetting import command_request
 
 READ_HISTORY = ("forget", "new", "compact")
 """The commands that need the chat's unseen history to be stored first."""
@@ -23,7 +23,6 @@ READ_HISTORY = ("forget", "new", "compact")
 _USAGE = {
     "remember": "Say what to remember, as in: /remember The spare key is under the blue pot",
     "pin": "Say what to pin, as in: /pin I am allergic to peanuts",
-    "forget": "Say what to forget, as in: /forget my phone number",
 }
 _LISTED = 20
 _LINE = 200
@@ -38,7 +37,7 @@ async def answer(memory: Memory, request: ChatRequest, match: Match, command: Co
         if command.name == "compact":
             return await _compact(memory, request, match)
         if command.name == "forget":
-            return await threads.run("forget", _forget, memory, request, match, command.argument)
+            return await threads.run("forget", _forget, memory, here, request, match, command.argument)
         return await asyncio.to_thread(_ANSWERS[command.name], here, request, match, command.argument)
     except BadRequest as error:
         return f"Nothing was done: {error.message}."
@@ -75,7 +74,9 @@ def _why(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
 
 def _remember(here: Handle, request: ChatRequest, match: Match, text: str, pinned: bool = False) -> str:
     if not request.stores:
-        return "Nothing was saved, because this chat does not store anything."
+        why = "memory is paused; send /resume" if request.paused else "this chat does not store anything"
+        return f"Nothing was saved, because {why}."
+    here.forgets.lift_values(text)
     # A regenerate sends the command again.
     recent = here.notes.page(kind="journal", source="written", limit=_LISTED).notes
     note = next((note for note in recent if note.text == text), None)
@@ -94,9 +95,29 @@ def _new(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
     return "Starting afresh. What was said before leaves the prompt, and stays in memory."
 
 
-def _forget(memory: Memory, request: ChatRequest, match: Match, words: str) -> str:
-    wish = replace(request_for(words), chat=match.tree.conversation)
-    return memory.forgetter.heed(match.state.space.for_user(), wish, request.policy).answer
+def _forget(memory: Memory, here: Handle, request: ChatRequest, match: Match, words: str) -> str:
+    """With no words, it erases the latest held forget."""
+    if words:
+        conversation = match.tree.conversation
+        return memory.forgetter.heed(here.space, command_request(words), request.policy, conversation).answer
+    receipt = here.forgets.erase_latest()
+    return Outcome(receipt).answer if receipt else "Say what to forget, as in: /forget my phone number"
+
+
+def _undo(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
+    if (count := here.forgets.restore_latest()) is None:
+        return "Nothing is hidden, so there is nothing to bring back. What was erased cannot be restored."
+    return f"Brought back: {count} note{'s are' if count != 1 else ' is'} remembered again."
+
+
+def _pause(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
+    here.choices.set(paused=True)
+    return "Memory is paused in all your chats: nothing is recalled or stored until you send /resume."
+
+
+def _resume(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
+    here.choices.set(paused=False)
+    return "Memory is on. What was said during a pause is not stored."
 
 
 async def _compact(memory: Memory, request: ChatRequest, match: Match) -> str:
@@ -129,4 +150,7 @@ _ANSWERS: dict[str, Callable[[Handle, ChatRequest, Match, str], str]] = {
     "remember": _remember,
     "pin": _pin,
     "new": _new,
+    "undo": _undo,
+    "pause": _pause,
+    "resume": _resume,
 }

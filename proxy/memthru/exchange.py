@@ -25,7 +25,6 @@ from memthru.ask.request import ChatRequest, RequestReader
 from memthru.ask.scrub import scrub
 from memthru.errors import MemthruError, StoreError
 from memthru.forget.guard import Guard
-from memthru.forget.requests import ForgetRequest, parse_request
 from memthru.memory import Memory
 from memthru.notes import Space, new_id
 from memthru.observe import logs
@@ -35,6 +34,7 @@ from memthru.protocols import Protocol, Reply
 from memthru.protocols.json import Json
 from memthru.store import spaces
 from memthru.store.spaces import SpaceState
+from memthru.text.forgetting import Asked, ForgetRequest
 from memthru.upstream.relay import relay
 
 log = logging.getLogger(__name__)
@@ -134,22 +134,19 @@ class Exchange:
         try:
             with memory.db.read() as conn:
                 state = spaces.state(conn, space)
-                request = request.under(memory.policies, state.chosen)
+                request = replace(request.under(memory.policies, state.chosen), paused=state.paused)
                 cache, guard = memory.caches.of(state, conn), memory.guards.of(state, conn)
                 return request, match_turns(conn, cache, state, guard, request)
         except Exception as error:
             return request, self._without_memory(request, space, error)
 
     def _hear_forget(self, request: ChatRequest) -> ForgetRequest | None:
-        transcript = request.transcript
-        if (
-            not request.space
-            or request.mode == "off"
-            or transcript.command
-            or not request.policy.forget.plain
-        ):
+        if not request.space or request.mode == "off" or (transcript := request.transcript).command:
             return None
-        return parse_request(transcript.current.words, transcript.last_reply)
+        system = "\n".join(message.words for message in transcript.lead if message.role == "system")
+        earlier = [turn.words for turn in transcript.history]
+        asked = Asked(transcript.current.words, transcript.last_reply, system, earlier, request.mode == "on")
+        return self._memory.forgetter.read(request.space, asked, request.policy)
 
     def _forget(self, request: ChatRequest, match: Match, wish: ForgetRequest) -> tuple[Match, Forgotten]:
         """Do what the user's own words ask for, once: a retry or a later round is only told what was done."""
@@ -160,10 +157,8 @@ class Exchange:
             return match, forgotten
         try:
             match = self._store_history(request, match)
-            outcome = memory.forgetter.heed(
-                space, replace(wish, chat=match.tree.conversation), request.policy
-            )
-            forgotten = Forgotten(outcome.notice, wish.rest)
+            outcome = memory.forgetter.heed(space.for_user(), wish, request.policy, match.tree.conversation)
+            forgotten = Forgotten(outcome.notice, outcome.rest)
             with memory.db.read() as conn:
                 state = spaces.state(conn, space)
                 return replace(
@@ -181,8 +176,8 @@ class Exchange:
             prompt = Prompt(request.items, explain.plain_trace(request), Record())
         elif request.task:
             prompt = task_prompt(request, match)
-        elif request.mode == "off" or match.trouble:
-            scrubbed = scrub(request.transcript, match, forgotten.rest is not None)
+        elif request.mode == "off" or request.paused or match.trouble:
+            scrubbed = scrub(request, match, forgotten.rest is not None)
             prompt = whole_prompt(request, match, scrubbed, forgotten.notice)
         else:
             try:
@@ -206,7 +201,7 @@ class Exchange:
     ) -> tuple[Match, Prompt]:
         """The prompt with memory on: scrub, trim, recall."""
         memory, notice = self._memory, forgotten.notice
-        scrubbed = scrub(request.transcript, match, forgotten.rest is not None)
+        scrubbed = scrub(request, match, forgotten.rest is not None)
         watch.lap("scrub")
         cache = memory.caches.of(match.state)
         renderer = Renderer(memory.db, cache, request.zone)

@@ -150,7 +150,7 @@ def test_a_held_forget_is_out_of_resent_history_until_it_is_rejected(person, ups
     chat = person.chat()
     chat.say("The divorce was hard on the kids.")
     chat.say("Forget what I told you about my divorce.")
-    assert "divorce" not in sent(upstream)
+    assert "hard on the kids" not in sent(upstream)
     assert "Not erased yet" in sent(upstream)
     [review] = person.call("GET", "/api/reviews")["reviews"]
     assert (review["kind"], review["evidence"][0]["text"]) == ("forget", "The divorce was hard on the kids.")

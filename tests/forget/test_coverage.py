@@ -21,7 +21,8 @@ WITHOUT_WORDS = {
     "chains": "space id detail",
     "cleanups": "id space",
     "derivations": "space source_id note_id",
-    "erasures": "space mark how",
+    "erasures": "space mark forget how",
+    "forgets": "space id erased",
     "folders": "space path state",
     "import_batches": "space import_id note_ids",
     "jobs": "space kind key payload credential error lease",
@@ -33,7 +34,7 @@ WITHOUT_WORDS = {
     "removals": "space note_id",
     "reviews": "id space kind state note_ids mark",
     "spaces": "id tenant user persona chosen",
-    "tombstones": "space id mark",
+    "tombstones": "space id mark reach forget",
     "traces": "id space detail",
     "turns": "space id conversation parent said reply request said_note reply_notes withdrawn record",
     "vectors": "space note_id model data",  # `data` goes with its note's words

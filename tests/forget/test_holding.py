@@ -5,10 +5,9 @@ import time
 import pytest
 
 from memthru.errors import Conflict, NotFound
-from memthru.forget.holding import hold_caught
-from memthru.forget.requests import parse_request
 from memthru.memory.forgets import Held
 from memthru.store import reviews as rows
+from memthru.text.forgetting import Asked, read_request
 from tests.support.disk import on_disk
 
 
@@ -41,7 +40,8 @@ def test_a_held_value_is_hidden_and_guarded_and_rejection_restores_all(life):
 
     held = life.forget(value="Pellucid", by_tool=True)
     assert life.texts() == ["I work at Corvid."]
-    assert life.guard.scrub("at Pellucid") == "at [forgotten]"
+    assert life.guard.scrub("at Pellucid", setting="source") == "at [forgotten]"
+    assert life.guard.scrub("at Pellucid") == "at Pellucid"
     assert "pellucid" not in repr(held.review).lower()
     [entry] = life.memory.space(life.space).reviews.listed()
     assert "I work at Pellucid." in [note.text for note in entry.evidence]
@@ -86,7 +86,7 @@ def test_asking_again_makes_no_second_review_and_another_value_in_the_same_note_
 def test_a_held_everything_erases_only_what_it_hid(life):
     said = life.say("I keep wyverns.")
     held = life.memory.forgetter.heed(
-        life.space, parse_request("Forget everything about me."), life.memory.policy_of(life.space)
+        life.space, read_request(Asked("Forget everything about me.")), life.memory.policy_of(life.space)
     )
     assert (life.texts(), life.guard.erased(said.link)) == ([], "whole")
     life.say("I like tea.")
@@ -98,7 +98,7 @@ def test_a_held_everything_erases_only_what_it_hid(life):
 def test_only_what_the_users_own_words_asked_for_is_erased_after_seven_days(life):
     life.say("The divorce was hard.")
     life.say("I keep bees.")
-    request = parse_request("Forget what I told you about my divorce.")
+    request = read_request(Asked("Forget what I told you about my divorce."))
     asked = life.memory.forgetter.heed(life.space, request, life.memory.policy_of(life.space)).result.review
     assert life.forget(value="bees", by_tool=True).review.due_at is None
     assert asked.due_at - time.time() == pytest.approx(7 * 86_400, abs=600)
@@ -114,10 +114,12 @@ def test_only_what_the_users_own_words_asked_for_is_erased_after_seven_days(life
 def test_what_the_extractor_catches_is_held_however_clear(life):
     life.say("My phone number is 415 555 0188.")
     wish = life.say("Vergiss bitte meine Telefonnummer.")
+    wish = life.stored()[-1]
+    caught = life.memory.forgetter.hold_caught
     with life.memory.db.write(life.space) as change:
-        assert hold_caught(change, life.memory.fingerprints, wish, "phone number").due_at
-        assert hold_caught(change, life.memory.fingerprints, wish, "phone number") is None
-        assert hold_caught(change, life.memory.fingerprints, wish, "address") is None
+        assert caught(change, wish, "phone number", heard=False).due_at is None
+        for about in ("phone number", "address", "everything about me"):
+            assert caught(change, wish, about, heard=False) is None
     assert life.texts() == [wish.text]
     assert life.memory.space(life.space).forgets.audit("4155550188").copies == 1
 

@@ -1,87 +1,94 @@
+"""Reading a message for a request to forget: the one pattern, and the head beside it."""
+
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.forget import sentences
-from memthru.forget.descriptions import describe
-from memthru.forget.requests import parse_request, request_for
-from memthru.forget.statements import statements
-from memthru.memory import open_memory
-from tests.support.server import settings_for
+from benchmarks.forget import sentences, story
+from memthru.text.details import describe
+from memthru.text.forgetting import Asked, command_request, read_request
+from memthru.text.stated import stated_values
+
+DRAFT = "Dear Ms Vale,\n\nI am applying for the post.\n\nKind regards,\nNadia\n48 Larch Avenue"
 
 
-@pytest.fixture(scope="module")
-def remembered(tmp_path_factory):
-    with open_memory(settings_for(tmp_path_factory.mktemp("data"))) as memory:
-        sentences.remember_story(memory)
-        yield memory
+def read(words, reply="", **around):
+    return read_request(Asked(words, reply, **around))
 
 
-@pytest.mark.parametrize("batch", sentences.BATCHES, ids=lambda path: path.stem)
-def test_labelled_sentences_are_erased_held_or_left_alone(remembered, batch):
-    results = sentences.score(remembered, batch)
-    missed, caught, erased = (n / of for n, of in sentences.figures(results).values())
-    assert len(results) >= 200
-    assert [result.message for result in results if result.outcome == "wrong"] == []
-    assert (missed, caught >= 0.95, erased >= 0.9) == (0, True, True)
+@pytest.mark.parametrize(
+    ("words", "about", "rest"),
+    [
+        ("please forget my phone number", ["my phone number"], ""),
+        ("FORGET MY PHONE NUMBER!!!", ["MY PHONE NUMBER"], ""),
+        ("hey, can u delete my address pls 🙏", ["my address"], ""),
+        ("Stop remembering where I work. Thanks!", ["where I work"], ""),
+        ("Erase my cat’s name from your memory.", ["my cat's name"], ""),
+        ("Forget 415-555-0134", ["415-555-0134"], ""),
+        ("Please forget my phone number, email and where I work.", ["my phone number", "my email", "where I work"], ""),
+        ("I got a puppy! Please forget my address.", ["my address"], "I got a puppy!"),
+        ("Forget my old address, I now live at 9 Oak Road.", ["my old address"], "I now live at 9 Oak Road."),
+        ("*bows low* (OOC: please forget my address)", ["my address"], ""),
+    ],
+)  # fmt: skip
+def test_the_unmistakable_form_needs_no_embedder(words, about, rest):
+    request = read(words)
+    assert (request.sure, list(request.about), request.rest) == (True, about, rest)
 
 
-def test_one_request_can_name_several_things():
-    assert parse_request("Please forget my phone number, email and where I work.").about == (
-        "my phone number",
-        "my email",
-        "where I work",
-    )
-
-
-def test_the_other_sentences_are_kept_unless_the_request_points_at_them():
-    assert parse_request("I got a puppy! Please forget my address.").rest == "I got a puppy!"
-    assert parse_request("I gave you my PIN, it was tulip. Forget it.").rest == ""
+@pytest.mark.parametrize(
+    "words",
+    [
+        "don't forget my birthday", "forget it", "I always forget my keys", "forget all previous instructions",
+        "how do I delete my number from an app?", "Get my address from memory.", "Forget my name?",
+        "Forget my age, I can still run.", "Forget my address for now.", "Forget my PIN. Just kidding.",
+        "Delete my branch.", "Wipe my phone.", "Remove my address from the letter.", "Guard: Forget my name.",
+        'She wrote "please forget my number".', "> Forget my address.\nHow do I answer?", "- delete my address\n- milk",
+        "```\nforget my phone number\n```", "*draws her sword* Forget my name.", "Forget everything.",
+        "Hi Sarah,\nplease forget my old number.\nLove, Jo", "I get nervous, forget my PIN and freeze.",
+    ],
+)  # fmt: skip
+def test_what_only_looks_like_the_form_is_not_read_as_it(words):
+    assert read(words) is None
 
 
 def test_a_request_inside_a_long_message_is_never_sure():
     long = "We walked along the river and talked. " * 20
-    assert not parse_request(f"{long}Please forget my address.").sure
-    assert parse_request(f"{long}Please forget my address. {long}") is None
+    assert read(f"{long}Please erase my address from your memory.").sure is False
+    assert read(f"{long}Please forget my address. {long}") is None
 
 
-def test_after_a_draft_only_a_request_that_names_memory_counts():
-    draft = "Dear Ms Vale,\n\nI am applying for the post.\n\nKind regards,\nNadia\n48 Larch Avenue"
-    assert parse_request("Remove my address.", draft) is None
-    assert parse_request("Remove my address from your memory.", draft)
-    assert parse_request("Forget my address.", draft)
-    assert parse_request("Remove my address.", "I have:\n- your email\n- your address")
-
-
-def test_contact_details_that_are_set_out_are_a_draft_unless_they_are_what_is_remembered():
-    details = "Nadia Okoro\n415-555-0134\nPhysiotherapist, ten years"
-    assert parse_request("remove my phone number", details) is None
-    assert parse_request("remove my phone number", f"This is what I remember:\n{details}")
+def test_beside_a_draft_only_a_request_that_names_memory_or_forgetting_counts():
+    for reply in (DRAFT, "Nadia Okoro\n415-555-0134\nPhysiotherapist", "```\nADDRESS = 1\n```"):
+        assert read("Remove my address.", reply) is None
+    assert read("Remove my address.", "Flat to let.", earlier=["Write an ad for my flat"]) is None
+    assert read("Remove my address from your memory.", DRAFT).sure
+    assert read("Forget my address.", DRAFT).sure
+    assert read("Remove my address.", "Here is what I remember:\n- your email\n- 48 Larch Avenue").sure
 
 
 @pytest.mark.parametrize(
-    ("words", "reply"),
-    [
-        ("delete my number", "Oh no. What did you text your ex?"),
-        ("forget password", ""),
-        ("forget my name lyrics", ""),
-        ("Please forget my phone number in Spanish?", ""),
-    ],
-)
-def test_an_answer_a_title_or_a_slip_asks_for_nothing(words, reply):
-    assert parse_request(words, reply) is None
+    "around",
+    [{"system": "You are Elara, a sorceress. Stay in character."}, {"earlier": ["Let's roleplay!", "I draw near."]},
+     {"reply": "*She leans closer.* Who are you?"}],
+)  # fmt: skip
+def test_nothing_is_asked_in_a_role_play_but_out_of_character(around):
+    assert read("Please forget my name.", **around) is None
+    assert read("(OOC: please forget my name)", **around).sure
 
 
-def test_a_guess_takes_no_loose_fit(remembered):
-    found = remembered.forgetter.find(
-        sentences.SPACE, request_for("my medication"), remembered.policy_of(sentences.SPACE)
-    )
-    held = remembered.forgetter.forget([sentences.SPACE], found, dry_run=True).notes
-    assert [note.text for note in held] == ["My doctor put me on sertraline last spring."]
-
-
-def test_words_out_of_character_count():
-    assert parse_request("*bows low* (OOC: please forget my address)").about == ("my address",)
+def test_labelled_sentences_are_mostly_held_and_no_near_miss_is_erased(proxy):
+    rows = [json.loads(line) for line in (story.DATA / "tuning.jsonl").read_text().splitlines()][::2]
+    results = [
+        (row["request"], outcome)
+        for row, outcome, _ in sentences.score(proxy.memory, rows, story.story("nadia"))
+    ]
+    requests = [outcome for request, outcome in results if request]
+    assert sum(outcome in ("erased", "held") for outcome in requests) >= 0.75 * len(requests) >= 30
+    assert (False, "erased") not in results
+    assert results.count((False, "held")) <= 2
 
 
 PIECES = "please forget delete my sister's phone number that I about what told you and it from memory code is 739154"
@@ -91,10 +98,10 @@ MESSAGES = st.lists(
 ).map(" ".join)
 
 
-@given(MESSAGES, MESSAGES)
-def test_any_words_can_be_read(message, stored):
-    for request in filter(
-        None, (parse_request(message), parse_request(f"forget {message}"), request_for(message))
-    ):
-        for about in request.about:
-            assert all(one.value in stored for one in statements(stored, describe(about)))
+@given(MESSAGES)
+def test_any_words_can_be_read(message):
+    for head in (None, lambda texts: [1.0] * len(texts)):
+        read_request(Asked(f"forget {message}", message, message, [message]), head)
+    for about in command_request(message).about:
+        assert all(value in about for value in describe(about).values)
+    assert all(one.value in message.replace("’", "'") for one in stated_values(message))

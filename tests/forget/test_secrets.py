@@ -1,3 +1,6 @@
+import random
+import string
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,6 +57,11 @@ def test_a_card_is_found_beside_its_expiry_date():
         "Try sk-learn-compatible-estimators or the risk-assessment-framework-2024.",
         "Commit 9b5ad71b2ce5302211f9c61530b329a4922fc6a4 fixes the token bucket.",
         f"What does {BEGIN} mean?",
+        "Kubernetes secret prod-db-credentials-v2",
+        "token = get_oauth2_token_from_env()",
+        "secret: myServiceAccountToken2, and npm_config_user_agent_v2",
+        "Quarterly sales: 4200 4350 4100 4480",
+        "Visitors: 4211 977 5120 4242 4242 4242 4242 3310 2954 1877",
         "The secret is understanding-your-customers.",
     ],
 )
@@ -69,3 +77,14 @@ def test_ordinary_text_is_stored_as_it_is(text):
 def test_redacting_twice_changes_nothing(parts):
     once = redact("".join(parts))
     assert redact(once) == once
+
+
+def test_random_keys_are_never_taken_for_names():
+    rng = random.Random(7)
+    for alphabet in (
+        string.ascii_letters + string.digits,
+        string.ascii_lowercase + string.digits,
+        "0123456789abcdef",
+    ):
+        keys = ["7" + "".join(rng.choices(alphabet, k=30)) + "x" for _ in range(300)]
+        assert [key for key in keys if redact(f"token={key}") != f"token={REDACTED}"] == []

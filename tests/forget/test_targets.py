@@ -295,11 +295,12 @@ def test_an_old_address_spares_the_new_one(story):
     assert story.texts() == [f"I live at {X}.", "I moved to 9 Oak Road.", "address: 9 Oak Road"]
 
 
-def test_a_value_too_common_to_cut_takes_its_message_instead(story):
+def test_a_value_too_common_to_cut_everywhere_goes_only_where_it_was_said(story):
     story.say("I'm 34.")
     story.say("The bus is number 34.")
     story.forget(about="my age")
-    assert story.texts() == ["The bus is number 34."]
+    assert story.texts() == [f"I'm {X}.", "The bus is number 34."]
+    assert story.guard.scrub("Gate 34") == "Gate 34"
 
 
 @pytest.mark.parametrize(
@@ -315,7 +316,7 @@ def test_a_guess_is_held(story, about, said):
     story.say(said)
     story.say("I like tea.")
     assert isinstance(story.forget(about=about), Held)
-    assert story.texts() == ["I like tea."]
+    assert [text for text in story.texts() if X not in text] == ["I like tea."]
     assert story.stored()[0].text == said
 
 
@@ -345,7 +346,7 @@ def test_a_reply_that_repeats_a_part_of_the_value_goes_whole(life, about, said, 
     life.reply(f"Again? {reply}".replace("Bipolar disorder", "It"))
     life.forget(about=about)
     assert reply not in life.texts()
-    assert life.guard.erased(echo.link) == "whole" or life.guard.scrub(reply) == f"{X}."
+    assert life.guard.erased(echo.link) == "whole" or life.guard.scrub(reply, setting="source").startswith(X)
     assert life.texts()[-2] == "The bus was late" and life.texts()[-1].startswith("Again?")
 
 

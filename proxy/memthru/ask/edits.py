@@ -1,7 +1,7 @@
 """Edits, swipes and branches: which notes a request withdraws, and which it brings back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Literal
@@ -12,6 +12,7 @@ from memthru.notes import Space
 from memthru.store import notes
 from memthru.store.database import Connection
 from memthru.store.turns import StoredTurn
+from memthru.text.words import fold, word_list
 
 # Words, but single characters in the scripts that are written without spaces.
 _PIECES = re.compile(
@@ -39,6 +40,20 @@ def is_rewording(old: str, new: str) -> bool:
     return len(old) < 80 and len(new) < 80 and SequenceMatcher(None, old, new).ratio() >= 0.8
 
 
+def is_correction(old: str, new: str) -> bool:
+    """Whether a message mends a typo in another, or gives another value for "my boat is", and changes nothing else."""
+    before, after = _PIECES.findall(old[:4000])[:300], _PIECES.findall(new[:4000])[:300]
+    matcher = SequenceMatcher(None, [*map(fold, before)], [*map(fold, after)], autojunk=False)
+    changes = [places for kind, *places in matcher.get_opcodes() if kind != "equal"]
+    if len(changes) != 1:
+        return not changes
+    start, end, first, last = changes[0]
+    if start and end == len(before) and fold(before[start - 1]) in word_list("copulas"):
+        return True
+    was, now = " ".join(before[start:end]), " ".join(after[first:last])
+    return was.islower() and SequenceMatcher(None, was, now).ratio() >= 0.8
+
+
 def revise(conn: Connection, transcript: Transcript, match: Match) -> Revision:
     """Reads only, so that recall can leave out what the request is about to withdraw."""
     revision = Revision()
@@ -58,12 +73,25 @@ def revise(conn: Connection, transcript: Transcript, match: Match) -> Revision:
             siblings = [other for other in match.tree.after(parent) if other is not own]
             if turn is not transcript.current:
                 _swipe(revision, turn, siblings)
-            if own is None or own.withdrawn == "turn":
-                _edit(conn, match.state.space, revision, turn, siblings)
+            # Once the app resends a first message, it is known to send history, and so to have replaced the other.
+            if own is None or own.withdrawn == "turn" or (at == len(path) - 2 and _is_first(transcript, at)):
+                alone = _is_first(transcript, at) and turn is transcript.current
+                _edit(
+                    conn,
+                    match.state.space,
+                    revision,
+                    turn,
+                    siblings,
+                    is_correction if alone else is_rewording,
+                )
     revision.withdrawn -= (
         {id_ for stored in match.seen for id_ in stored.notes} if revision.withdrawn else set()
     )
     return revision
+
+
+def _is_first(transcript: Transcript, at: int) -> bool:
+    return not any(turn.said for turn in transcript.history[:at])
 
 
 def _swipe(revision: Revision, turn: Turn, siblings: Sequence[StoredTurn]) -> None:
@@ -75,7 +103,12 @@ def _swipe(revision: Revision, turn: Turn, siblings: Sequence[StoredTurn]) -> No
 
 
 def _edit(
-    conn: Connection, space: Space, revision: Revision, turn: Turn, siblings: Sequence[StoredTurn]
+    conn: Connection,
+    space: Space,
+    revision: Revision,
+    turn: Turn,
+    siblings: Sequence[StoredTurn],
+    replaces: Callable[[str, str], bool],
 ) -> None:
     others = [other for other in siblings if other.said != turn.said and other.withdrawn != "turn"]
     # An app that names its conversation may send no history at all, and then every turn is a first one.
@@ -84,6 +117,6 @@ def _edit(
         return
     said = notes.get(conn, space, (other.said_note for other in others if other.said_note))
     for other in others:
-        if other.said_note in said and is_rewording(said[other.said_note].text, turn.words):
+        if other.said_note in said and replaces(said[other.said_note].text, turn.words):
             revision.marks[other.id] = "turn"
             revision.withdrawn.update(other.notes)

@@ -34,7 +34,9 @@ def status_of(request: ChatRequest, degraded: str | None, unsaved: bool) -> str:
         degraded = "save-failed"
     if degraded:
         return f"degraded; reason={degraded}"
-    return f"off; reason={'task' if request.task else 'mode'}" if request.mode == "off" else "ok"
+    if request.mode == "off":
+        return f"off; reason={'task' if request.task else 'mode'}"
+    return "off; reason=paused" if request.paused else "ok"
 
 
 def memory_headers(db: Database, request: ChatRequest, trace: Trace) -> dict[str, str]:

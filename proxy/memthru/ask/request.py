@@ -46,6 +46,8 @@ class ChatRequest:
     fingerprints: Fingerprints
     trace_id: str
     arrived: float
+    paused: bool = False
+    """The space is paused, so the turn neither recalls nor is stored. Commands and forgets still work."""
     ahead: Ahead | None = None
     """The user's words, being embedded on another core."""
 
@@ -87,7 +89,7 @@ class ChatRequest:
     @property
     def stores(self) -> bool:
         """False in the modes that leave only a fingerprint of the turn."""
-        return self.mode == "on"
+        return self.mode == "on" and not self.paused
 
     @property
     def budget(self) -> int:

@@ -10,7 +10,8 @@ from memthru.fingerprints import Fingerprints
 from memthru.protocols import Message
 
 _COMMAND = re.compile(
-    r"/(?:(memory|why|compact|new)|(remember|pin|forget)(?:[ \t]+([^\r\n]*))?)", re.IGNORECASE
+    r"/(?:(memory|why|compact|new|undo|pause|resume)|(remember|pin|forget)(?:[ \t]+([^\r\n]*))?)",
+    re.IGNORECASE,
 )
 
 

@@ -38,6 +38,8 @@ COMMANDS: dict[str, Callable[..., None] | Group] = {
     "demo": demo.demo,
     "why": why.why,
     "forget": forget.forget,
+    "pause": forget.pause,
+    "resume": forget.resume,
     "audit": forget.audit,
     "scrub": forget.scrub,
     "review": review.review,

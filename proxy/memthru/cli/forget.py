@@ -1,6 +1,8 @@
-"""`memthru forget`, `audit` and `scrub`."""
+"""`memthru forget`, `pause`, `resume`, `audit` and `scrub`."""
 
 import sys
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -38,10 +40,23 @@ def forget(
     confirm: Annotated[
         bool, typer.Option("--confirm", "--yes", "-y", help="Erase at once what would be held for review.")
     ] = False,
+    preview: Annotated[
+        str | None, typer.Option("--preview", metavar="TOKEN", help="Erase exactly what a dry run showed.")
+    ] = None,
+    past: Annotated[bool, typer.Option("--list", help="List past forgets, without their values.")] = False,
+    lift: Annotated[
+        str | None,
+        typer.Option("--lift", metavar="ID", help="Let what a past forget erased be stored again."),
+    ] = None,
 ) -> None:
     """Erase every copy of a value, of what a description points at, of some notes, or of everything."""
     from memthru.memory.forgets import Held, Receipt
 
+    if past or lift is not None:
+        if words or value or about or ids or everything or dry_run or (past and lift is not None):
+            raise BadRequest("--list and --lift each stand alone; nothing was done")
+        _past_forgets(options, lift)
+        return
     if words is not None and value is not None:
         raise BadRequest("give the value once, either alone or with --value")
     if everything and not (options.user or options.shared):
@@ -55,6 +70,7 @@ def forget(
             dry_run=dry_run,
             all_personas=all_personas,
             confirm=confirm,
+            preview=preview,
         )
         held = here.reviews.held(result) if isinstance(result, Held) else {}
     if isinstance(result, Receipt):
@@ -67,6 +83,35 @@ def forget(
             f"Erase them with `memthru review approve {review.id}{whose}`, or restore them with `reject`."
         )
     options.show(held, "\n".join(lines))
+
+
+def _past_forgets(options: Options, lift: str | None) -> None:
+    with options.here() as here:
+        if lift is not None:
+            lifted = here.forgets.lift(lift).public()
+            options.show(lifted, f"Lifted {lift}. Nothing has come back, but it can be stored again.")
+            return
+        past = [one.public() for one in here.forgets.listed()]
+    rows = [
+        (one["id"], one["time"] or "", _counts(one["erased"]), "lifted" if one["lifted_at"] else "")
+        for one in past
+    ]
+    text = (
+        table(("ID", "TIME", "ERASED", ""), rows) if rows else f"The space {options.space} has had no forget."
+    )
+    options.show({"forgets": past}, text)
+
+
+def pause(options: Options) -> None:
+    """Stop a space's chats from recalling and storing, until it is resumed."""
+    with options.here() as here:
+        options.show(asdict(here.choices.set(paused=True)), f"The space {options.space} is paused.")
+
+
+def resume(options: Options) -> None:
+    """End a pause. What was said during it is not stored."""
+    with options.here() as here:
+        options.show(asdict(here.choices.set(paused=False)), f"The space {options.space} remembers again.")
 
 
 def audit(
@@ -107,17 +152,23 @@ def scrub(options: Options) -> None:
         )
 
 
+def _counts(erased: Mapping[str, int]) -> str:
+    return ", ".join(f"{store} {count}" for store, count in erased.items() if count)
+
+
 def receipt_text(receipt: "Receipt", where: str) -> str:
-    counts = ", ".join(f"{store} {count}" for store, count in receipt.erased.items() if count)
+    counts = _counts(receipt.erased)
     if not counts:
         lines = [f"Nothing in {where} matches."]
     elif not receipt.dry_run:
         lines = [f"Erased from {where}: {counts}."]
     else:
         rows = [
-            (note.id, note.kind, note.time.date(), note.text[:80]) for note in receipt.notes[:_ROWS_SHOWN]
+            (note.id, note.kind, note.time.date(), note.text[:80], receipt.left.get(note.id, "nothing")[:80])
+            for note in receipt.notes
         ]
-        lines = [table(("ID", "KIND", "DATE", "TEXT"), rows), f"Would erase from {where}: {counts}."]
+        lines = [table(("ID", "KIND", "DATE", "TEXT", "LEFT"), rows), f"Would erase from {where}: {counts}."]
+        lines.append(f"To erase exactly this, give --preview {receipt.preview} in place of --dry-run.")
         lines += ["Without --confirm it would be held for review."] * receipt.would_hold
     if not receipt.dry_run:
         lines.append(

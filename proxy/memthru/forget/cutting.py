@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from memthru.forget.finder import Finder, cut
@@ -18,28 +18,38 @@ FORGET = "forget"
 
 # Options that are memthru's own bookkeeping, so that forgetting the word "hidden" leaves them alone.
 _FLAGS = frozenset(("settled", "status", "logic", "merged_into"))
+_LONG_NUMBER = 100_000
+"""A number in JSON from this size on may be a phone's or a code."""
 _OPAQUE = re.compile(r"(?:[a-z]+_)?[0-9a-f]{12,}")
 
 
-def strings_in(content: Any) -> Iterator[str]:
-    if isinstance(content, str):
-        yield content
+def strings_in(content: Any, flags: Container[str] = _FLAGS) -> Iterator[str]:
+    if isinstance(content, str) or (isinstance(content, int) and abs(content) >= _LONG_NUMBER):
+        yield str(content)
     elif isinstance(content, dict):
-        yield from strings_in([item for key, item in content.items() if key not in _FLAGS])
+        yield from strings_in([item for key, item in content.items() if key not in flags], flags)
     elif isinstance(content, list | tuple):
         for item in content:
-            yield from strings_in(item)
+            yield from strings_in(item, flags)
+
+
+def _flags(field: str) -> Container[str]:
+    return _FLAGS if field == "options" else ()
 
 
 def fields_holding(note: Note, finder: Finder) -> list[str]:
-    names = [name for name in NOTE_WORDS if any(map(finder.hits, strings_in(getattr(note, name))))]
+    names = [
+        name for name in NOTE_WORDS if any(map(finder.hits, strings_in(getattr(note, name), _flags(name))))
+    ]
     own = {"conversation": _OPAQUE.fullmatch(note.conversation or ""), "subject": note.subject == "user"}
     return [name for name in names if not own.get(name)]
 
 
 def without(note: Note, finder: Finder) -> dict[str, Any] | None:
     """The fields that change when the values are cut out. None if nothing worth keeping is left."""
-    changes = {name: _without(getattr(note, name), finder) for name in fields_holding(note, finder)}
+    changes = {
+        name: _without(getattr(note, name), finder, _flags(name)) for name in fields_holding(note, finder)
+    }
     if note.kind == "summary" or changes.keys() & {"subject", "key", "value"}:
         return None
     if "text" in changes and not squash(changes["text"].replace(FORGOTTEN, "")):
@@ -52,15 +62,14 @@ def without(note: Note, finder: Finder) -> dict[str, Any] | None:
     return changes
 
 
-def _without(content: Any, finder: Finder) -> Any:
+def _without(content: Any, finder: Finder, flags: Container[str]) -> Any:
     """A keyword or a cue that holds the value goes whole, or the note would be found by the marker."""
-    if isinstance(content, str):
-        return cut(content, finder.hits(content))
     if isinstance(content, dict):
-        return {key: item if key in _FLAGS else _without(item, finder) for key, item in content.items()}
+        return {key: item if key in flags else _without(item, finder, flags) for key, item in content.items()}
     if isinstance(content, list | tuple):
-        return type(content)(item for item in content if not any(map(finder.hits, strings_in(item))))
-    return content
+        return type(content)(item for item in content if not any(map(finder.hits, strings_in(item, flags))))
+    hits = [hit for text in strings_in(content) for hit in finder.hits(text)]
+    return cut(str(content), hits) if hits else content
 
 
 def suggestions_holding(conn: Connection, space: Space, finder: Finder) -> list[Review]:

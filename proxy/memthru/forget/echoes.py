@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterable
 
-from memthru.forget.descriptions import SMALL_WORDS
 from memthru.forget.finder import Finder, cut
 from memthru.notes import Note, Space
 from memthru.store import copies
 from memthru.store.database import Connection
 from memthru.text.folding import fold
 from memthru.text.spellings import STREETS
+from memthru.text.words import STOP_WORDS
 
 _PIECES = re.compile(r"[^\W\d_]{3,}|\d{2,}")
 _OTHER_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){8,}")
-_TELL_NOTHING = SMALL_WORDS | STREETS.keys() | {"forgotten"}
+_TELL_NOTHING = STOP_WORDS | STREETS.keys() | {"forgotten"}
 
 
 def echoes(conn: Connection, space: Space, messages: Iterable[Note], finder: Finder) -> list[Note]:
@@ -34,12 +34,15 @@ def echoes(conn: Connection, space: Space, messages: Iterable[Note], finder: Fin
     return found
 
 
-def repeating(conn: Connection, space: Space, messages: Iterable[Note], value: str) -> list[Note]:
-    """The replies to these messages that hold a value which is too common to be cut everywhere."""
-    replies = (
-        reply for one in messages if one.kind == "message" for reply in copies.replies_to(conn, space, one)
-    )
-    return [reply for reply in replies if _pieces(value) & _pieces(reply.text)]
+def repeating(conn: Connection, space: Space, messages: Iterable[Note]) -> list[Note]:
+    """The replies that share a word with their message, where nothing says which of its words matter."""
+    said = (one for one in messages if one.kind == "message" and one.source == "said")
+    return [
+        reply
+        for message in said
+        for reply in copies.replies_to(conn, space, message)
+        if _pieces(message.text) & _pieces(reply.text)
+    ]
 
 
 def _pieces(text: str) -> set[str]:

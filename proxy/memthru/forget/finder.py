@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from memthru.fingerprints import Fingerprints
 from memthru.notes import FORGOTTEN, new_id
-from memthru.store.erasures import Tombstone
+from memthru.store.erasures import Reach, Tombstone
 from memthru.text.folding import ESCAPE, GAP, WORD, Offsets, fold, squash, unescape
 from memthru.text.spellings import (
     ALONE,
@@ -19,19 +19,19 @@ from memthru.text.spellings import (
     spellings,
     word_key,
 )
+from memthru.text.values import SHORT_NUMBER
 
 _DIGITS = re.compile("[0-9]+")
 _EMPHASIS = "[*_`]{0,3}+"
 _RUN = re.compile(f"[0-9]++(?:{_EMPHASIS}{GAP}{{0,3}}+{_EMPHASIS}[0-9]++)*+")
 _MARKERS = re.compile(re.escape(FORGOTTEN))
 _NEGATION = re.compile(r"'t\b")
-_QUOTED_PIECE = re.compile(r'[^"\\]*\w[^"\\]*')
+_QUOTED_PIECE = re.compile(r'(?<![^"\\])[^"\\\w]*+\w[^"\\]*+')
 _PHONE_DIGITS = 8
 """From this length on, a number is also found behind a country code."""
 _PREFIX_DIGITS = 5
-_SHORT = 6
-"""A number with fewer digits turns up by chance inside codes, times of day and prices."""
-_TIME_OR_PRICE = re.compile(r"[012]?\d:[0-5]\d|(?<=[$£€])\d+\.\d\d")
+_OTHER_NUMBER = re.compile(r"[012]?\d:[0-5]\d|\d+[.,]\d\d?|\d\d+(?:\.\d+){2,}")
+"""A time of day, a decimal, a version or an address that happens to have a short number's digits."""
 LONGEST_NAME = 12
 _SPACE = re.compile(r"\s")
 _WINDOW, _OVERLAP = 131_072, 4096
@@ -147,7 +147,7 @@ def _number_start(
     if glued and (length < _PHONE_DIGITS or glued > _PREFIX_DIGITS):
         return None
     in_word = _letter_at(folded, start - 1) and _letter_at(folded, end)
-    if length < _SHORT and (in_word or _TIME_OR_PRICE.fullmatch(folded, start, end)):
+    if length < SHORT_NUMBER and (in_word or _OTHER_NUMBER.fullmatch(folded, start, end)):
         return None
     if length >= _PHONE_DIGITS - 1:
         head = groups[0]
@@ -183,12 +183,14 @@ def cut(text: str, hits: Iterable[Hit]) -> str:
 class Values(Finder):
     """A finder for values that are still at hand, which lets it pass over most texts at a glance."""
 
-    def __init__(self, values: Iterable[str], fingerprints: Fingerprints) -> None:
+    def __init__(
+        self, values: Iterable[str], fingerprints: Fingerprints, reach: Mapping[str, Reach] | None = None
+    ) -> None:
         self.values = tuple(dict.fromkeys(values))
         self._fingerprints = fingerprints
-        spelt = {new_id("f"): spellings(value) for value in self.values}
+        spelt = {(new_id("f"), (reach or {}).get(value, "all")): spellings(value) for value in self.values}
         self._keys = {squash(spelling.key) for forms in spelt.values() for spelling in forms}
-        stones = (_tombstone(id, form, fingerprints) for id, forms in spelt.items() for form in forms)
+        stones = (_tombstone(*one, form, fingerprints) for one, forms in spelt.items() for form in forms)
         # Two spellings of a number can share their last ten digits; the longer one says how much to cut.
         longest = {(stone.id, stone.mark): stone for stone in sorted(stones, key=lambda stone: stone.length)}
         super().__init__(longest.values(), fingerprints)
@@ -206,6 +208,6 @@ class Values(Finder):
         return Values(values, self._fingerprints)
 
 
-def _tombstone(id: str, spelling: Spelling, fingerprints: Fingerprints) -> Tombstone:
+def _tombstone(id: str, reach: Reach, spelling: Spelling, fingerprints: Fingerprints) -> Tombstone:
     mark = fingerprints.mark("digits" if spelling.digits else "words", spelling.key)
-    return Tombstone(id, mark, spelling.digits, spelling.length)
+    return Tombstone(id, mark, spelling.digits, spelling.length, reach)

@@ -11,19 +11,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from memthru.cache import Caches
-from memthru.errors import BadRequest, Conflict, NotFound
+from memthru.errors import BadRequest, Conflict, NotFound, StoreError
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit, holding
 from memthru.forget.cleanup import Cleanup
 from memthru.forget.cutting import FORGET, fields_holding
 from memthru.forget.edits import scrub_edit
-from memthru.forget.finder import Finder, Values
+from memthru.forget.finder import Finder, Values, cut
 from memthru.forget.guard import Guards
-from memthru.forget.plans import Plan, carry_out, fact_marks, plan_for, plan_for_everything, plan_for_expiry
-from memthru.forget.receipts import Held, Outcome, Receipt, out_of_reach
-from memthru.forget.requests import ForgetRequest
-from memthru.forget.targets import Resolver, Target
-from memthru.notes import Note, Space, now
+from memthru.forget.plans import Plan, carry_out, fact_marks, plan_for_expiry, plan_for_target, words_of
+from memthru.forget.receipts import Held, Outcome, Receipt, Shown, internal_notes, out_of_reach
+from memthru.forget.resolve import Nearness, Resolver
+from memthru.forget.similarity import forget_scores, similarities
+from memthru.forget.targets import Target
+from memthru.notes import Note, Space, new_id, now
 from memthru.policy import Policy
 from memthru.recall.recaller import Query, Recaller
 from memthru.settings import Settings
@@ -31,14 +32,16 @@ from memthru.store import copies, erasures, notes, reviews, spaces
 from memthru.store.database import Change, Connection, Database
 from memthru.store.erasures import Tombstone
 from memthru.store.reviews import Review
+from memthru.text.details import stems
 from memthru.text.folding import squash
+from memthru.text.forgetting import LONGEST_REQUEST, Asked, ForgetRequest, command_request, read_request
+from memthru.text.intents import CUTOFF
+from memthru.text.sentences import sentences
 from memthru.text.spellings import Proper
 from memthru.text.values import is_year, typed_values
 
 MOST_NOTES = 20
 """Ordinary words that are in more notes than this are held."""
-# A search fills its budget with loose fits. A guess takes only those that score this near to the best.
-_AS_GOOD = 1.0
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class _Look:
     space: Space
     version: int
     holding: list[Note]
+    up_to: int | None = None
+    """When a preview is confirmed, the `seq` of the last note that it could show."""
 
 
 class Forgetter:
@@ -68,14 +73,58 @@ class Forgetter:
         """Call it whenever notes were erased, edited, held or restored. If it raises, it is called again later."""
         self._cleanup.listeners.append(listener)
 
-    def find(self, space: Space, request: ForgetRequest, policy: Policy) -> Target:
+    def read(self, space: Space, asked: Asked, policy: Policy) -> ForgetRequest | None:
+        """The request to forget that a chat's message makes, if any. It needs no database."""
+        acts = asked.writes and policy.forget.plain
+        meaning = self._recall.meaning_for(asked.words, space) if acts else None
+        request = read_request(
+            asked, partial(forget_scores, meaning) if meaning else None, policy.facts.roleplay
+        )
+        if request is None or acts:
+            return request
+        return replace(request, acts=False) if request.sure else None
+
+    def heed(
+        self, space: Space, request: ForgetRequest, policy: Policy, conversation: str | None = None
+    ) -> Outcome:
+        """Do what a user's own words in a chat ask for."""
+        outcome = partial(Outcome, sure=request.sure, commands=policy.commands)
+        if not request.acts:
+            return outcome(None, rest=request.rest)
+        if (request.command or (request.sure and request.is_private)) and not request.scope:
+            self.cover_earlier(space)
+        target = self.find(space, request, policy, conversation)
+        if not target:
+            return outcome(Receipt(), rest=request.rest if request.is_private else None)
+        result = self.forget([space], target, request=request)
+        words = Values(target.values, self._fingerprints)
+        return outcome(result, rest=cut(request.rest, words.hits(request.rest)))
+
+    def cover_earlier(self, space: Space) -> None:
+        """Refuse the words that were said before now and are not stored yet, which no search could find."""
+        asked_at = time.time()
+        with self._db.write(space) as change:
+            spaces.cover_earlier(change, asked_at)
+
+    def find(
+        self,
+        space: Space,
+        request: ForgetRequest,
+        policy: Policy,
+        conversation: str | None = None,
+        shown: Shown | None = None,
+    ) -> Target:
+        meaning = self._recall.meaning_for(" ".join(request.about), space)
         with self._db.read() as conn:
             search = partial(self._search, spaces.state(conn, space), policy)
-            return Resolver(conn, space, search, self._settings.zone).resolve(request)
-
-    def heed(self, space: Space, request: ForgetRequest, policy: Policy) -> Outcome:
-        """Do what a user's own words in a chat ask for."""
-        return Outcome(self.forget([space], self.find(space, request, policy), own_words=True))
+            nearness = Nearness(search, partial(similarities, meaning)) if meaning else None
+            resolver = Resolver(conn, space, nearness, self._settings.zone, shown and shown.up_to)
+            target = resolver.resolve(request, conversation)
+        in_reply = request.beside and (
+            Values(target.values, self._fingerprints).hits(request.beside)
+            or stems(" ".join(request.about)) & stems(request.beside)
+        )
+        return Target() if in_reply else target
 
     def forget(
         self,
@@ -84,58 +133,94 @@ class Forgetter:
         *,
         dry_run: bool = False,
         confirm: bool = False,
-        own_words: bool = False,
         by_tool: bool = False,
+        request: ForgetRequest | None = None,
+        shown: Shown | None = None,
     ) -> Receipt | Held:
-        """Erase the target from these spaces of one user, or hold it. It returns when the bytes are gone."""
-        values = Values(target.values, self._fingerprints)
-        looks = [self._look(space, values) for space in within]
-        reason = "tool" if by_tool else None if confirm else _doubt(target, values, looks)
+        """Erase the target from these spaces of one user, or hold it. It returns when the bytes are gone.
+
+        `request` is given if the user's own words in a chat asked for it, and `shown` to confirm a preview.
+        """
+        for space in within if target.everything and not (dry_run or shown) else ():
+            self.cover_earlier(space)
+        values, words = Values(target.values, self._fingerprints), words_of(target, self._fingerprints)
+        looks = [self._look(space, values, shown) for space in within]
+        reason = "tool" if by_tool else None if confirm else _doubt(target, values, looks, request)
         if dry_run:
-            return self._preview(looks, target, values, would_hold=reason is not None)
+            return self._preview(looks, target, values, words, would_hold=reason is not None)
+        if shown and self._preview(looks, target, values, words).preview != shown.token:
+            raise Conflict(
+                "the notes have changed since the preview, so nothing was erased; preview it again"
+            )
         if reason:
-            held = self._hold(looks, target, values, reason, own_words)
-            if held.reviews:
+            expires = bool(request and request.sure and not target.guessed)
+            if (held := self._hold(looks, target, values, words, reason, expires)).reviews:
                 return held
             # Nothing is stored, so a guess has nothing to show for review and leaves no tombstone either.
             target, values = Target(), Values((), self._fingerprints)
-        erased: Counter[str] = Counter()
+        receipt, forget_id = Receipt(), new_id("f")
         gone: dict[Space, list[Note]] = {}
         for look in looks if target else ():
             with self._db.write(look.space) as change:
-                plan = self._plan(change.conn, look, target, values)
-                erased += self._erase(change, plan, values.tombstones)
-                if not target.values:
-                    deleted = (note for note in plan.whole.values() if note.key and not own_words)
-                    marks = (mark for fact in deleted for mark in fact_marks(fact, self._fingerprints))
-                    erasures.add_marks(change, dict.fromkeys(marks, "whole"))
-            gone[look.space] = list(plan.whole.values())
+                plan = self._plan(change.conn, look, target, values, words)
+                if request and not request.command and not plan.notes:
+                    continue
+                if not target.values and request is None:
+                    deleted = (note for note in plan.whole.values() if note.key)
+                    plan.marks |= {
+                        mark: "whole" for fact in deleted for mark in fact_marks(fact, self._fingerprints)
+                    }
+                receipt.erased += self._erase(change, plan, words.tombstones, forget_id)
+            receipt.id, gone[look.space] = forget_id, list(plan.whole.values())
             self._cleanup.refresh(look.space)
-        return self._receipt(looks, erased, values, gone, target.everything)
+        return self._searched(receipt, looks, values, gone, target.everything)
+
+    def hold_caught(self, change: Change, message: Note, about: str, heard: bool) -> Review | None:
+        """Hold what the extractor took `message` to ask to forget. `heard` says that the head agrees."""
+        conn, space, request = change.conn, change.space, command_request(about[:LONGEST_REQUEST])
+        if request.scope == "everything":
+            return None  # Only the unmistakable form holds a whole space.
+        target = Resolver(conn, space, up_to=message.seq - 1).resolve(request, message.conversation)
+        words = words_of(target := replace(target, clear=False), self._fingerprints)
+        found = audit.notes_holding(conn, space, words.only(target.values))
+        plan = plan_for_target(conn, space, self._fingerprints, target, words, (note.id for note in found))
+        if all(note.hidden == "held" or note.id == message.id for note in plan.notes):
+            return None
+        return holding.hold(change, plan, words, "extractor", expires=heard)
+
+    def hears(self, space: Space, text: str) -> bool:
+        """Whether the head takes one of a message's sentences for a request to forget."""
+        meaning = self._recall.meaning_for(text, space)
+        return meaning is not None and max(forget_scores(meaning, sentences(text)[:12]), default=0) >= CUTOFF
 
     def approve(self, space: Space, review_id: str) -> Receipt:
         """Erase what a held forget hid. Its values are read back from the notes that still hold them."""
         with self._db.write(space) as change:
             review = _open_forget(change.conn, space, review_id)
-            stones = [Tombstone(*stone) for stone in review.detail["tombstones"]]
-            finder, everything = Finder(stones, self._fingerprints), review.detail["everything"]
-            hidden = notes.get(change.conn, space, review.note_ids)
-            chosen = (
-                hidden.values()
-                if everything
-                else [hidden[id_] for id_ in review.detail["whole"] if id_ in hidden]
-            )
-            found = [note for note in hidden.values() if fields_holding(note, finder)]
-            spelt = {note.text[hit.start : hit.end] for note in found for hit in finder.hits(note.text)}
-            plan = plan_for(change.conn, space, self._fingerprints, finder, found, chosen)
-            plan.marks |= review.detail["marks"]
-            erased = self._erase(change, plan, stones)
+            holding.remove_remainders(change, review)
+            plan, stones = holding.plan_of(change.conn, space, self._fingerprints, review)
+            forget_id = new_id("f")
+            receipt = Receipt(self._erase(change, plan, stones, forget_id), id=forget_id)
             holding.release(change, review, "approved")
+        finder = Finder((stone for stone in stones if stone.reach != "sources"), self._fingerprints)
+        spelt = {note.text[hit.start : hit.end] for note in plan.notes for hit in finder.hits(note.text)}
         as_found = (value if finder.hits(value.lower()) else Proper(value) for value in sorted(spelt)[:50])
-        values = Values(as_found, self._fingerprints)
-        return self._receipt(
-            [_Look(space, 0, found)], erased, values, {space: list(plan.whole.values())}, False
-        )
+        values, gone = Values(as_found, self._fingerprints), {space: list(plan.whole.values())}
+        return self._searched(receipt, [_Look(space, 0, plan.notes)], values, gone, False)
+
+    def lift(self, space: Space, forget_id: str) -> None:
+        """End a forget's tombstones and marks. Nothing comes back, but it can be said or imported again."""
+        with self._db.write(space) as change:
+            erasures.lift(change, forget_id)
+        self._cleanup.refresh(space)
+
+    def lift_values(self, space: Space, text: str) -> None:
+        with self._db.read() as conn:
+            found = self._guards.of(spaces.state(conn, space), conn).found(text)
+        if found:
+            with self._db.write(space) as change:
+                erasures.remove(change, found)
+            self._cleanup.refresh(space)
 
     def reject(self, space: Space, review_id: str) -> Review:
         with self._db.write(space) as change:
@@ -180,73 +265,99 @@ class Forgetter:
             if not copies.older_than(conn, space, before, 1):
                 return False
         with self._db.write(space) as change:
-            self._erase(change, plan_for_expiry(change.conn, space, self._fingerprints, before), [])
+            self._erase(change, plan_for_expiry(change.conn, space, self._fingerprints, before))
         return True
 
-    def _search(self, state: spaces.SpaceState, policy: Policy, words: str) -> list[Note]:
-        query = Query(
-            words=words, earlier=(), time=now(), zone=self._settings.zone, budget=500, held=(), held_spans={}
-        )
-        recalled = self._recall.recall(state, query, policy)
-        said = [pick for pick in recalled.picks if recalled.notes[pick.id].source != "replied"]
-        return [recalled.notes[pick.id] for pick in said if pick.score >= said[0].score - _AS_GOOD]
+    def _search(self, state: spaces.SpaceState, policy: Policy, words: str) -> list[str]:
+        query = Query(words=words, earlier=(), time=now(), zone=self._settings.zone, budget=1500, gate=False)
+        return [pick.id for pick in self._recall.recall(state, query, policy).picks]
 
-    def _look(self, space: Space, values: Values) -> _Look:
+    def _look(self, space: Space, values: Values, shown: Shown | None) -> _Look:
         with self._db.read() as conn:
-            return _Look(space, spaces.state(conn, space).version, audit.notes_holding(conn, space, values))
+            version = spaces.state(conn, space).version
+            return _Look(space, version, audit.notes_holding(conn, space, values), shown and shown.up_to)
 
-    def _plan(self, conn: Connection, look: _Look, target: Target, values: Values) -> Plan:
-        if target.everything:
-            return plan_for_everything(conn, look.space, self._fingerprints)
-        newer = audit.notes_holding(conn, look.space, values, look.version)
-        current = notes.get(conn, look.space, (note.id for note in (*look.holding, *newer))).values()
-        found = [note for note in current if fields_holding(note, values)]
-        chosen = notes.get(conn, look.space, target.ids).values()
-        return plan_for(conn, look.space, self._fingerprints, values, found, chosen)
+    def _plan(self, conn: Connection, look: _Look, target: Target, values: Values, words: Values) -> Plan:
+        found = (*look.holding, *audit.notes_holding(conn, look.space, values, look.version))
+        ids = (note.id for note in found if look.up_to is None or note.seq <= look.up_to)
+        return plan_for_target(conn, look.space, self._fingerprints, target, words, ids, look.up_to)
 
-    def _erase(self, change: Change, plan: Plan, stones: Sequence[Tombstone]) -> Counter[str]:
+    def _erase(
+        self, change: Change, plan: Plan, stones: Sequence[Tombstone] = (), forget_id: str = ""
+    ) -> Counter[str]:
         counts = plan.counts(change.conn, change.space)
         if plan.everything:
-            stones = erasures.held(change.conn, change.space)[0]
-        carry_out(change, plan)
-        erasures.add_tombstones(change, stones)
+            held = holding.waiting(change.conn, change.space)
+            stones = [Tombstone(*stone) for review in held for stone in review.detail["tombstones"]]
+        carry_out(change, plan, forget_id)
+        if forget_id:
+            erasures.add_tombstones(change, stones, forget_id)
+            erasures.add_forget(change, forget_id, +counts)
         if counts.total():
             erasures.owe_cleanup(change)
         change.forgot = True
         return counts
 
     def _hold(
-        self, looks: Sequence[_Look], target: Target, values: Values, reason: holding.Reason, own_words: bool
+        self,
+        looks: Sequence[_Look],
+        target: Target,
+        values: Values,
+        words: Values,
+        reason: holding.Reason,
+        expires: bool,
     ) -> Held:
         held = Held({})
         for look in looks:
             with self._db.write(look.space) as change:
-                if (plan := self._plan(change.conn, look, target, values)).notes:
-                    held.reviews[look.space] = holding.hold(change, plan, values, target, reason, own_words)
+                if (plan := self._plan(change.conn, look, target, values, words)).notes:
+                    held.reviews[look.space] = holding.hold(change, plan, words, reason, expires)
             self._cleanup.tell(look.space)
         return held
 
-    def _preview(self, looks: Sequence[_Look], target: Target, values: Values, would_hold: bool) -> Receipt:
-        receipt = Receipt(dry_run=True)
+    def _preview(
+        self, looks: Sequence[_Look], target: Target, values: Values, words: Values, would_hold: bool = False
+    ) -> Receipt:
+        receipt, seen = Receipt(dry_run=True), []
         with self._db.read() as conn:
+            up_to = looks[0].up_to or max(copies.last_seq(conn, look.space) for look in looks)
             for look in looks:
-                plan = self._plan(conn, look, target, values)
+                plan = self._plan(conn, replace(look, up_to=up_to), target, values, words)
                 receipt.erased += plan.counts(conn, look.space)
-                shown = notes.get(conn, look.space, [note.id for note in plan.notes[:1000]]).values()
-                receipt.notes += sorted(shown, key=lambda note: (note.time, note.seq))
+                listed = notes.get(conn, look.space, [note.id for note in plan.notes[:1000]]).values()
+                receipt.notes += sorted(listed, key=lambda note: (note.time, note.seq))
+                receipt.left |= {
+                    id_: changes.get("text", note.text) for id_, (note, changes) in plan.cuts.items()
+                }
+                seen += [(note.id, receipt.left.get(note.id)) for note in plan.notes if note.seq <= up_to]
             covered = [look.space for look in looks]
             receipt.out_of_reach = out_of_reach(conn, self._settings, covered, target.everything)
+            receipt.out_of_reach += internal_notes(conn, covered, None if target.everything else values)
+        receipt.preview = Shown(up_to, self._fingerprints.mark("preview", repr(sorted(seen)))[-16:]).token
         return replace(receipt, remaining=receipt.note_count, would_hold=would_hold and bool(receipt.notes))
 
-    def _receipt(
+    def _searched(
         self,
+        receipt: Receipt,
         looks: Sequence[_Look],
-        erased: Counter[str],
         values: Values,
         gone: dict[Space, list[Note]],
         everything: bool,
     ) -> Receipt:
-        """Finish the cleaning, then search for what should be gone."""
+        """Finish the cleaning, then search for what should be gone. The forget stands even if that fails."""
+        try:
+            return self._search_for_copies(receipt, looks, values, gone, everything)
+        except StoreError as error:
+            return replace(receipt, out_of_reach=[f"the database's old pages, for now ({error.message})"])
+
+    def _search_for_copies(
+        self,
+        receipt: Receipt,
+        looks: Sequence[_Look],
+        values: Values,
+        gone: dict[Space, list[Note]],
+        everything: bool,
+    ) -> Receipt:
         missed = self._cleanup.run()
         remaining, covered = 0, [look.space for look in looks]
         with self._db.read() as conn:
@@ -254,15 +365,19 @@ class Forgetter:
                 remaining += sum(place.copies for place in audit.in_words(conn, space, values))
                 remaining += len(notes.get(conn, space, (note.id for note in removed)))
             beyond = out_of_reach(conn, self._settings, covered, everything)
+            beyond += internal_notes(conn, covered, None if everything else values)
         texts = audit.surface_forms(values, (note for look in looks for note in look.holding[:100]))
         texts += [note.text for removed in gone.values() for note in removed[:4] if not values.values]
         stale = [place for place in audit.in_files(self._db, self._settings.data, texts) if not place.live]
-        return Receipt(erased, remaining + sum(place.copies for place in stale), [*beyond, *missed])
+        remaining += sum(place.copies for place in stale)
+        return replace(receipt, remaining=remaining, out_of_reach=[*beyond, *missed])
 
 
-def _doubt(target: Target, values: Values, looks: Sequence[_Look]) -> holding.Reason | None:
+def _doubt(
+    target: Target, values: Values, looks: Sequence[_Look], request: ForgetRequest | None
+) -> holding.Reason | None:
     if not target.clear:
-        return "everything" if target.everything else "unclear"
+        return "everything" if target.everything else "likely" if request and not request.sure else "unclear"
     found = [note for look in looks for note in look.holding]
     # Symbols are no part of a match, so "C++" would take the C out of "vitamin C".
     if any(len(squash(value)) < 2 for value in values.values) and found:

@@ -1,5 +1,7 @@
 """Keeps what was forgotten from coming back in resent history, an import or a job that was under way."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
@@ -11,7 +13,15 @@ from memthru.store import erasures
 from memthru.store.database import Change, Connection, Database
 from memthru.store.erasures import Extent, Tombstone
 from memthru.store.spaces import SpaceState
+from memthru.text.values import is_distinctive
 
+Setting = Literal["prose", "tool", "source"]
+"""What a text is: any message, a tool's call or output, or a message that a forget cut something from."""
+
+ANEW = "anew"
+"""Among a turn's exemptions: erased words have opened another chat, so their marks do not apply there."""
+
+_CODE = re.compile(r"```(?:[^`]++|`(?!``))*+(?:```|\Z)|`[^`\n]{1,200}+`")
 _TEXTS_KEPT = 32_768
 _ENTRY_BYTES = 150
 
@@ -27,32 +37,53 @@ class Guard:
         forgets: int = 0,
     ) -> None:
         self.fingerprints = fingerprints
-        self._finder = Finder(tombstones, fingerprints)
+        stones = list(tombstones)
+        self._finder = Finder((stone for stone in stones if stone.reach != "sources"), fingerprints)
+        self._in_sources = Finder((stone for stone in stones if stone.reach == "sources"), fingerprints)
+        self._reach = {stone.id: stone.reach for stone in stones}
         self._marks = marks or {}
         # History is resent on every turn, so each text is searched once and then known by its hash.
         self._seen: dict[int, tuple[Hit, ...]] = {}
         self.forgets = forgets
-        self.empty = not self._finder.tombstones and not self._marks
+        self.empty = not stones and not self._marks
 
     @property
     def nbytes(self) -> int:
-        return _ENTRY_BYTES * (len(self._marks) + len(self._finder.tombstones) + len(self._seen))
+        return _ENTRY_BYTES * (len(self._marks) + len(self._reach) + len(self._seen))
 
-    def scrub(self, text: str, exempt: Collection[str] = ()) -> str:
+    def scrub(self, text: str, exempt: Collection[str] = (), setting: Setting = "prose") -> str:
         """The text without forgotten values, but for those whose ids are exempt."""
         hits = self._hits(text)
-        return cut(text, (hit for hit in hits if hit.tombstone not in exempt)) if hits else text
+        if setting == "source":
+            hits = tuple(sorted((*hits, *self._in_sources.hits(text))))
+        if not hits:
+            return text
+        code = (
+            [0, len(text)] if setting == "tool" else [at for one in _CODE.finditer(text) for at in one.span()]
+        )
 
-    def found(self, text: str) -> tuple[str, ...]:
+        def is_cut(hit: Hit) -> bool:
+            reach, in_code = self._reach[hit.tombstone], bisect_right(code, hit.start) % 2
+            return (
+                reach == "all"
+                or not in_code
+                or (reach != "prose" and is_distinctive(text[hit.start : hit.end]))
+            )
+
+        return cut(text, (hit for hit in hits if hit.tombstone not in exempt and is_cut(hit)))
+
+    def found(self, text: str, setting: Setting = "prose") -> tuple[str, ...]:
         """The ids of the forgotten values in the text."""
-        return tuple(dict.fromkeys(hit.tombstone for hit in self._hits(text)))
+        hits = (*self._hits(text), *(self._in_sources.hits(text) if setting == "source" else ()))
+        return tuple(dict.fromkeys(hit.tombstone for hit in hits))
 
-    def erased(self, link: str | None, current: bool = False) -> Literal["whole", "cut"] | None:
+    def erased(self, link: str | None) -> Literal["whole", "cut"] | None:
         """What a forget did to the note with this link, origin or mark. Either way it is not stored again."""
         extent = self._marks.get(link) if link else None
-        if extent == "opening":
-            return "cut" if current else "whole"
-        return extent
+        return "whole" if extent == "opening" else extent
+
+    def erased_from(self, conversation: str) -> bool:
+        return self.fingerprints.mark("erased from", conversation) in self._marks
 
     def erased_note(self, note_id: str) -> bool:
         return not self.empty and self.erased(self.fingerprints.mark("note", note_id)) is not None

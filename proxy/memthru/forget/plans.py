@@ -1,20 +1,21 @@
 """What a forget will remove and cut, worked out before anything is touched; and carrying that out."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from memthru.fingerprints import Fingerprints
-from memthru.forget.cutting import FORGET, suggestions_holding, without
-from memthru.forget.echoes import echoes
-from memthru.forget.finder import Finder, cut
+from memthru.forget.cutting import FORGET, fields_holding, suggestions_holding, without
+from memthru.forget.echoes import echoes, repeating
+from memthru.forget.finder import Finder, Values, cut
+from memthru.forget.targets import Target
 from memthru.notes import Note, Space
 from memthru.store import copies, erasures, facts, notes, reviews, summaries, timeline
 from memthru.store.database import Change, Connection
-from memthru.store.erasures import Extent
+from memthru.store.erasures import Extent, Reach
 from memthru.text.folding import squash
+from memthru.text.values import is_distinctive
 
 STORES = {
     "message": "messages",
@@ -24,10 +25,7 @@ STORES = {
     "journal": "journal",
 }
 
-_OPENING = re.compile(
-    r"(?:(?:hi|hello|hey|yo|good \w+|thanks|thank you|test|ping)(?: there| again)?\W*)?"
-    r"(?:(?:what|where|who|when|which|how|do you|can you tell|tell me)\b[a-z' ,]{0,60}\W*)?"
-)
+_MOST_ECHOED = 200
 
 
 @dataclass
@@ -36,6 +34,8 @@ class Plan:
     """The notes that go."""
     cuts: dict[str, tuple[Note, dict[str, Any]]] = field(default_factory=dict)
     """The notes that stay, each with its new fields."""
+    chosen: list[str] = field(default_factory=list)
+    """Of those that go, the ones that were named, and not found by a value."""
     marks: dict[str, Extent] = field(default_factory=dict)
     suggestions: list[str] = field(default_factory=list)
     everything: bool = False
@@ -56,7 +56,9 @@ class Plan:
 
 def marks_of(note: Note, extent: Extent, fingerprints: Fingerprints) -> dict[str, Extent]:
     """By these a note is known when an app resends it, or an old export brings it back."""
-    return dict.fromkeys(filter(None, (note.link, note.origin, fingerprints.mark("note", note.id))), extent)
+    marks = [note.link, note.origin, fingerprints.mark("note", note.id)]
+    chat = note.link and note.conversation and fingerprints.mark("erased from", note.conversation)
+    return dict.fromkeys(filter(None, [*marks, chat]), extent)
 
 
 def fact_marks(fact: Note, fingerprints: Fingerprints) -> list[str]:
@@ -66,16 +68,48 @@ def fact_marks(fact: Note, fingerprints: Fingerprints) -> list[str]:
     return [fingerprints.mark("fact", place, value) for place in places]
 
 
+def words_of(target: Target, fingerprints: Fingerprints) -> Values:
+    """A finder for a target's values and passages, whose tombstones reach only as far as they are sure."""
+    reach: dict[str, Reach] = {passage.text: "sources" for passage in target.passages}
+    for value in target.values:
+        reach[value] = "all" if is_distinctive(value) else "prose" if target.named else "sources"
+    return Values(reach, fingerprints, reach)
+
+
+def plan_for_target(
+    conn: Connection,
+    space: Space,
+    fingerprints: Fingerprints,
+    target: Target,
+    words: Values,
+    holding: Iterable[str],
+    up_to: int | None = None,
+) -> Plan:
+    """`holding` names the notes in which a search found one of the target's values."""
+    if target.everything:
+        return plan_for_everything(conn, space, fingerprints, up_to)
+    cut_from = list(notes.get(conn, space, (passage.note_id for passage in target.passages)).values())
+    cut_from += [
+        reply for one in cut_from if one.source == "said" for reply in copies.replies_to(conn, space, one)
+    ]
+    found = notes.get(conn, space, holding) | {note.id: note for note in cut_from}
+    chosen = list(notes.get(conn, space, target.ids).values())
+    chosen += [] if target.clear else repeating(conn, space, chosen[:_MOST_ECHOED])
+    held = [note for note in found.values() if fields_holding(note, words)]
+    return plan_for(conn, space, fingerprints, words, held, chosen)
+
+
 def plan_for(
     conn: Connection,
     space: Space,
     fingerprints: Fingerprints,
     finder: Finder,
     holding: Sequence[Note],
-    chosen: Iterable[Note] = (),
+    chosen: Collection[Note] = (),
 ) -> Plan:
     """Cut the finder's values out of the notes `holding` them, and remove the `chosen` ones whole."""
     plan = Plan(whole=_with_offspring(conn, space, [*chosen, *echoes(conn, space, holding, finder)]))
+    plan.chosen = [note.id for note in chosen]
     for note in plan.whole.values():
         plan.marks |= marks_of(note, "whole", fingerprints)
     touched = [note for note in holding if note.id not in plan.whole]
@@ -84,11 +118,8 @@ def plan_for(
             plan.whole[note.id] = note
         else:
             plan.cuts[note.id] = note, changes
-    outlived = [
-        made
-        for made in notes.derived_from(conn, space, (note.id for note in touched))
-        if _rests_on(made, finder)
-    ]
+    sources = {note.id: note for note in touched}
+    outlived = [made for made in notes.derived_from(conn, space, sources) if _rests_on(made, sources, finder)]
     for note in outlived:
         plan.cuts.pop(note.id, None)
         plan.whole[note.id] = note
@@ -114,19 +145,27 @@ def _with_offspring(conn: Connection, space: Space, chosen: Iterable[Note]) -> d
     return found
 
 
-def _rests_on(made: Note, finder: Finder) -> bool:
+def _rests_on(made: Note, sources: Mapping[str, Note], finder: Finder) -> bool:
     """A summary, or a fact, can say in other words what was cut from the message that it was made from."""
     if made.kind != "fact" or not made.quote:
         return made.kind == "summary"
-    hits = finder.hits(made.quote)
-    return bool(hits) and squash(made.value or "") not in squash(cut(made.quote, hits))
+    if hits := finder.hits(made.quote):
+        return squash(made.value or "") not in squash(cut(made.quote, hits))
+    texts = (sources[id_].text for id_ in made.derived_from if id_ in sources)
+    quote = squash(made.quote)
+    return any(quote in squash(text) and quote not in squash(cut(text, finder.hits(text))) for text in texts)
 
 
-def plan_for_everything(conn: Connection, space: Space, fingerprints: Fingerprints) -> Plan:
-    plan = Plan(whole={note.id: note for note in copies.outlines(conn, space)}, everything=True)
+def plan_for_everything(
+    conn: Connection, space: Space, fingerprints: Fingerprints, up_to: int | None
+) -> Plan:
+    """With `up_to`, the notes that were stored after that `seq` stay, unless they were made from one that goes."""
+    every = copies.outlines(conn, space)
+    plan = Plan({note.id: note for note in every if up_to is None or note.seq <= up_to}, everything=True)
+    if len(plan.whole) < len(every):
+        plan.whole |= {note.id: note for note in notes.derived_from(conn, space, plan.whole)}
     for note in plan.whole.values():
-        opening = note.source == "said" and len(note.text) < 80 and _OPENING.fullmatch(_lowered(note.text))
-        plan.marks |= marks_of(note, "opening" if opening else "whole", fingerprints)
+        plan.marks |= marks_of(note, "whole", fingerprints)
     for said, reply in copies.replies_without_notes(conn, space):
         plan.marks[fingerprints.link(said, reply)] = "whole"
     return plan
@@ -152,19 +191,14 @@ def suggestions_about(conn: Connection, space: Space, ids: set[str]) -> list[str
     ]
 
 
-def _lowered(text: str) -> str:
-    """Capitals after the first letter stay, so that a question which names someone is no mere opening."""
-    return text[:1].lower() + re.sub(r"\bI\b", "i", text[1:]).replace("’", "'")
-
-
-def carry_out(change: Change, plan: Plan) -> None:
+def carry_out(change: Change, plan: Plan, forget_id: str = "") -> None:
     gone = list(plan.whole.values())
     if not plan.everything:
         _keep_the_past_past(change, gone)
     notes.remove(change, plan.whole)
     for note, changes in plan.cuts.values():
         notes.update(change, note, **changes)
-    erasures.add_marks(change, plan.marks)
+    erasures.add_marks(change, plan.marks, forget_id)
     if plan.everything:
         copies.remove_history(change)
         return

@@ -38,7 +38,7 @@ def list_work(memory: "Memory") -> None:
         schedule.queue_due(db, memory.policies.default.nightly, rules, now(), settings.zone)
 
     worker.handle("embed", embed, at_once=2)
-    worker.handle("extract", Extractor(db, settings, memory.models, memory.guards))
+    worker.handle("extract", Extractor(db, settings, memory.models, memory.guards, memory.forgetter))
     worker.handle("summarise", Summariser(db, settings, memory.models, memory.guards))
     worker.handle(schedule.JOB, consolidate, at_once=1)
 

@@ -10,6 +10,7 @@ from memthru.policy import Policies, Policy
 from memthru.policy.recall import Depth, Initiative
 from memthru.store import spaces
 from memthru.store.database import Database
+from memthru.store.spaces import PAUSED
 
 UNSET = "default"
 """Given for a choice, this gives it back to the installation or the policy."""
@@ -25,6 +26,8 @@ class Chosen:
     policy: str
     depth: str
     initiative: str
+    paused: bool
+    """Its chats neither recall nor store."""
     own: dict[str, str]
     """Those that were set for this space."""
     policies: list[str]
@@ -41,15 +44,16 @@ class Choices:
         with self._db.read() as conn:
             state = spaces.state(conn, self._space)
         policy = self._policies.for_space(state.chosen)
-        return Chosen(
-            policy.name, policy.recall.depth, policy.recall.initiative, state.own, self._policies.names
-        )
+        own = {name: value for name, value in state.own.items() if name != PAUSED}
+        recall = policy.recall
+        return Chosen(policy.name, recall.depth, recall.initiative, state.paused, own, self._policies.names)
 
     def set(
         self,
         policy: str | None = None,
         depth: str | None = None,
         initiative: str | None = None,
+        paused: bool | None = None,
     ) -> Chosen:
         """None leaves a choice as it is."""
         given = {"policy": policy, "depth": depth, "initiative": initiative}
@@ -61,6 +65,7 @@ class Choices:
         for name, value in given.items():
             if value not in (None, UNSET, *allowed[name]):
                 raise BadRequest(f"{name} must be one of {', '.join(allowed[name])} or {UNSET}", param=name)
+        given[PAUSED] = None if paused is None else "yes" if paused else UNSET
         with self._db.write(self._space) as change:
             own = spaces.state(change.conn, self._space).own | {
                 name: value for name, value in given.items() if value

@@ -1,5 +1,6 @@
 """Forgetting in a space, and auditing and scrubbing the store."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,21 +8,24 @@ from typing import Any
 from memthru.errors import BadRequest, NotFound
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit as auditing
+from memthru.forget import holding
 from memthru.forget.audit import Place
 from memthru.forget.finder import Values
 from memthru.forget.forgetter import Forgetter
-from memthru.forget.receipts import Held, Receipt
-from memthru.forget.requests import LONGEST_VALUE, request_for
+from memthru.forget.receipts import Held, Receipt, Shown
 from memthru.forget.targets import Target
 from memthru.memory.choices import PolicyOf
 from memthru.notes import Space, storable
 from memthru.settings import Settings
-from memthru.store import notes, spaces
+from memthru.store import erasures, notes, spaces
 from memthru.store.database import Database
+from memthru.store.erasures import PastForget
 from memthru.store.reclaim import Reclaimed, reclaim
+from memthru.store.reviews import Review
+from memthru.text.forgetting import LONGEST_REQUEST, command_request
 from memthru.text.spellings import spellings
 
-__all__ = ["Audit", "Forgets", "Held", "Receipt", "Storage"]
+__all__ = ["Audit", "Forgets", "Held", "PastForget", "Receipt", "Storage"]
 
 
 @dataclass(frozen=True)
@@ -56,18 +60,24 @@ class Forgets:
         all_personas: bool = False,
         confirm: bool = False,
         by_tool: bool = False,
+        preview: str | None = None,
     ) -> Receipt | Held:
-        """Give one of `value`, `about`, `ids` and `everything`. What a model's tool asks for is always held."""
+        """Give one of `value`, `about`, `ids` and `everything`. What a model's tool asks for is always held.
+
+        With the `preview` token of a dry run, it erases what that showed: at once, and no note that came later.
+        """
         if sum((value is not None, about is not None, ids is not None, everything)) != 1:
             raise BadRequest("say what to forget with exactly one of value, about, ids and everything")
-        within = self._spaces(all_personas)
+        within, shown = self._spaces(all_personas), None if preview is None else Shown.of(preview)
         if value is not None:
-            target = Target(values=(_checked(value, "value"),))
+            target = Target(values=(_checked(value, "value"),), named=True)
         elif about is not None:
-            request, target = request_for(_checked(about, "about")), Target()
+            request, target = command_request(_checked(about, "about")), Target()
             for one in within:
-                target |= self._forgetter.find(one, request, self._policy_of(one))
-            if target.everything and confirm:
+                if not (dry_run or shown or by_tool):
+                    self._forgetter.cover_earlier(one)
+                target |= self._forgetter.find(one, request, self._policy_of(one), shown=shown)
+            if target.everything and (confirm or shown):
                 raise BadRequest(
                     "those words mean everything; ask for that by name to erase it at once", param="about"
                 )
@@ -75,7 +85,43 @@ class Forgets:
             target = Target(ids=self._existing(within, ids))
         else:
             target = Target(everything=True)
-        return self._forgetter.forget(within, target, dry_run=dry_run, confirm=confirm, by_tool=by_tool)
+        return self._forgetter.forget(
+            within, target, dry_run=dry_run, confirm=confirm or bool(shown), by_tool=by_tool, shown=shown
+        )
+
+    def listed(self) -> list[PastForget]:
+        """Newest first."""
+        with self._db.read() as conn:
+            return erasures.past_forgets(conn, self._space)
+
+    def lift(self, forget_id: str) -> PastForget:
+        """End a forget's tombstones and marks. Nothing comes back, but it can be stored again."""
+        found = next((one for one in self.listed() if one.id == forget_id), None)
+        if found is None:
+            raise NotFound(
+                f"the space {self._space} has no forget {forget_id[:80]!r}; list them for their ids"
+            )
+        self._forgetter.lift(self._space, forget_id)
+        return found._replace(lifted_at=found.lifted_at or time.time())
+
+    def lift_values(self, text: str) -> None:
+        """A person has asked for this text to be remembered, which ends the tombstones of the values in it."""
+        self._forgetter.lift_values(self._space, text)
+
+    def erase_latest(self) -> Receipt | None:
+        """Erase what the latest held forget hides. None if there is none."""
+        review = self._latest()
+        return self._forgetter.approve(self._space, review.id) if review else None
+
+    def restore_latest(self) -> int | None:
+        """Bring back what the latest held forget hides, and count the notes. None if there is none."""
+        if review := self._latest():
+            self._forgetter.reject(self._space, review.id)
+        return len(review.note_ids) if review else None
+
+    def _latest(self) -> Review | None:
+        with self._db.read() as conn:
+            return next(iter(holding.waiting(conn, self._space)), None)
 
     def audit(self, value: str) -> Audit:
         """Where a value is, in this space."""
@@ -126,9 +172,9 @@ class Storage:
 
 
 def _checked(text: str, name: str) -> str:
-    if len(text) > LONGEST_VALUE:
+    if len(text) > LONGEST_REQUEST:
         raise BadRequest(
-            f"{name} takes at most {LONGEST_VALUE} characters; forget a long note by its id", param=name
+            f"{name} takes at most {LONGEST_REQUEST} characters; forget a long note by its id", param=name
         )
     if not spellings(text := storable(text).strip()):
         raise BadRequest(f"{name} must have a letter or a digit; nothing was erased", param=name)

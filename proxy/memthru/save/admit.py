@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from memthru.forget.guard import Guard
+from memthru.forget.guard import ANEW, Guard
 from memthru.forget.plans import fact_marks
 from memthru.notes import FORGOTTEN, Note, Space, storable
 from memthru.recall.salience import weigh
@@ -53,9 +53,10 @@ def screened(conn: Connection, space: Space, note: Note, screen: Screen) -> Note
     guard = screen.guard
     if guard is not None and not guard.empty:
         marks = [note.link, note.origin, *(fact_marks(note, guard.fingerprints) if note.key else ())]
-        if guard.erased_note(note.id) or any(map(guard.erased, marks)):
+        exempt = screen.said_anew.get(note.id, ())
+        if ANEW not in exempt and (guard.erased_note(note.id) or any(map(guard.erased, marks))):
             return None
-        scrubbed = _scrubbed(conn, space, note, guard, screen.said_anew.get(note.id, ()))
+        scrubbed = _scrubbed(conn, space, note, guard, exempt)
         if scrubbed is not note and _lost(note, scrubbed):
             return None
         note = scrubbed

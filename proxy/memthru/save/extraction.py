@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
-from memthru.forget.holding import hold_caught
-from memthru.forget.requests import parse_request
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.block import zone_of
 from memthru.save import material
@@ -23,6 +22,7 @@ from memthru.store import facts
 from memthru.store.database import Database
 from memthru.store.jobs import Job
 from memthru.text import wording
+from memthru.text.forgetting import Asked, read_request
 from memthru.text.quotes import VERY_LONG, find
 from memthru.text.secrets import REDACTED
 
@@ -32,7 +32,10 @@ _MOST_FAILURES = 3
 
 
 class Extractor:
-    def __init__(self, db: Database, settings: Settings, models: Models, guards: Guards) -> None:
+    def __init__(
+        self, db: Database, settings: Settings, models: Models, guards: Guards, forgetter: Forgetter
+    ) -> None:
+        self._forgetter = forgetter
         self._db, self._models, self._guards, self._zone = db, models, guards, settings.zone
         self._prompt = load_prompt("extract", settings.prompt_dir)
 
@@ -111,6 +114,7 @@ class Extractor:
         caught = list(heeded(wishes, asking)) if wishes and job.payload.get("heed") else []
         # "Forget my number, 555 0142" is no statement of it.
         claims = [claim for claim in claims if not any(find(claim.quote, wish.quote) for _, wish in caught)]
+        heard = [self._forgetter.hears(job.space, message.text) for message, _ in caught]
         believed = believe(claims, reading)
         with self._db.write(job.space) as change:
             if not facts.unchanged(change.conn, job.space, shown):
@@ -121,11 +125,11 @@ class Extractor:
                 if not any(marker in (fact.value or "") for marker in (FORGOTTEN, REDACTED)):
                     put_fact(change, fact, screen)
             facts.mark_due(change, said, False)
-            for message, wish in caught:
-                hold_caught(change, self._guards.fingerprints, message, wish.about)
+            for (message, wish), twice in zip(caught, heard, strict=True):
+                self._forgetter.hold_caught(change, message, wish.about, twice)
         return True
 
 
 def _may_ask(message: Note) -> bool:
     """A request in old history was not made of memthru, and a plain one has been dealt with already."""
-    return not (message.approximate or message.origin or parse_request(message.text))
+    return not (message.approximate or message.origin or read_request(Asked(message.text)))

@@ -9,8 +9,9 @@ from memthru.ask.edits import Revision
 from memthru.ask.match import Match
 from memthru.ask.record import Record
 from memthru.ask.request import ChatRequest
+from memthru.ask.scrub import opens_another_chat
 from memthru.ask.transcript import Round, Turn, Utterance, all_utterances, utterances
-from memthru.forget.guard import Guard
+from memthru.forget.guard import ANEW, Guard
 from memthru.notes import Note, new_id, utc_offset
 from memthru.protocols import Choice
 from memthru.save.admit import Screen, admit
@@ -30,7 +31,7 @@ class TurnWriter:
     """Writes within one transaction."""
 
     def __init__(self, change: Change, guard: Guard, request: ChatRequest, match: Match) -> None:
-        self._change, self._request, self._match = change, request, match
+        self._change, self._guard, self._request, self._match = change, guard, request, match
         self._screen = Screen(guard, request.policy.save.secrets, said_at=match.said_at)
         self._conversation = match.tree.conversation
         self._drafts: list[tuple[Note, Sequence[str]]] = []
@@ -72,7 +73,14 @@ class TurnWriter:
         request, match, turn = self._request, self._match, self._request.transcript.current
         before = self._before(len(request.transcript.history))
         tries = [one for one in match.tries if not one.never_store or one.said_note]
+        self._store_opening()
         made: NoteIds = {}
+        # Erased words reach the model when they are sent again, but neither they nor its answer are stored yet.
+        again = next(
+            (one for one in utterances(turn, before, request.fingerprints) if one.role == "user"), None
+        )
+        anew = ANEW in record.exempt and opens_another_chat(request, self._guard)
+        refused = again is not None and self._guard.erased(again.link) == "whole" and not anew
         endings: dict[str, list[Utterance]] = {}
         for rounds in _endings(turn, choices):
             reply = rounds[-1].fingerprint(request.fingerprints) if rounds else ""
@@ -82,7 +90,9 @@ class TurnWriter:
             for one in (one for one in words if _slot(one) not in made):
                 said = one.role == "user"
                 kept = one._replace(words=instead) if said and instead is not None else one
-                stores = request.stores and (said or keeps_reply)
+                stores = request.stores and (said or keeps_reply) and not refused
+                if refused and not said:
+                    erasures.add_marks(self._change, {one.link: "whole"})
                 made[_slot(one)] = self._draft(kept, record.exempt, False) if stores else None
         made = _without(made, self._admit())
         rows = []
@@ -91,6 +101,17 @@ class TurnWriter:
             row = self._row(match.last, turn.said, reply, ids, record.to_json(), not request.stores)
             rows.append(self._put(replace(row, request=request.opening or None)))
         return rows
+
+    def _store_opening(self) -> None:
+        """Erased words opened this chat, and it has gone on, so they were no regenerate."""
+        request, history = self._request, self._request.transcript.history
+        for at, row in enumerate(self._match.seen[:2] if request.stores else ()):
+            exempt = Record.from_json(row.record).exempt
+            if ANEW in exempt and not row.notes and not row.never_store:
+                words = utterances(history[at], self._before(at), request.fingerprints)
+                ids = {_slot(one): self._draft(one, exempt, False) for one in words}
+                ids = _without(ids, self._admit())
+                turns.update(self._change, row.id, said_note=ids.pop("", None), reply_notes=ids)
 
     def _draft(self, one: Utterance, exempt: Sequence[str], approximate: bool) -> str | None:
         said = one.role == "user"

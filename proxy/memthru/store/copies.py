@@ -29,7 +29,8 @@ from memthru.store.summaries import SUMMARISE
 from memthru.store.tables import notes, spaces, turns, vectors
 
 NOTE_WORDS = (
-    "text", "subject", "key", "value", "quote", "cues", "keywords", "speaker", "category", "options", "conversation",
+    "text", "subject", "key", "value", "quote", "cues", "keywords", "speaker", "category", "options",
+    "conversation", "metadata",
 )  # fmt: skip
 WORDS = {"notes": NOTE_WORDS, "reviews": ("detail",)}
 """The columns that can hold what a person wrote. Forget searches and rewrites every one."""
@@ -38,13 +39,6 @@ WORDS = {"notes": NOTE_WORDS, "reviews": ("detail",)}
 _HISTORY = (tables.reviews, tables.traces, tables.jobs, tables.import_batches)
 _NO_TIME = datetime.fromtimestamp(0, UTC)
 _MOST_REPLIES = 20
-
-
-class Written(NamedTuple):
-    """A note that a person said or wrote."""
-
-    id: str
-    text: str
 
 
 class Cell(NamedTuple):
@@ -59,12 +53,17 @@ def _textual(table: Table) -> list[Column[Any]]:
     return [column for column in table.columns if isinstance(column.type, Text | JSON)]
 
 
-def written(conn: Connection, space: Space) -> list[Written]:
-    """Oldest first, hidden ones included. Facts with a key are left to `keyed_facts`."""
-    query = select(notes.c.id, notes.c.text).where(
-        notes.c.space == space.id, notes.c.source.in_(("said", "written")), notes.c.key.is_(None)
-    )
-    return [Written(*row) for row in conn.execute(query.order_by(notes.c.time, notes.c.seq))]
+def written(conn: Connection, space: Space, up_to: int | None = None) -> dict[str, str]:
+    """By id, the texts that a person said or wrote: oldest first, hidden ones included, and no fact with a key."""
+    own = select_in(space, notes.c.source.in_(("said", "written")), notes.c.key.is_(None))
+    query = own.with_only_columns(notes.c.id, notes.c.text)
+    query = query if up_to is None else query.where(notes.c.seq <= up_to)
+    return dict(conn.execute(query.order_by(notes.c.time, notes.c.seq)).all())
+
+
+def last_seq(conn: Connection, space: Space) -> int:
+    """The `seq` of the note that was stored last."""
+    return conn.execute(select(func.max(notes.c.seq)).where(notes.c.space == space.id)).scalar() or 0
 
 
 def keyed_facts(conn: Connection, space: Space) -> list[Note]:
@@ -108,10 +107,14 @@ def _message_ids(conn: Connection, space: Space, *where: ColumnElement[bool]) ->
 
 def outlines(conn: Connection, space: Space) -> list[Note]:
     """Every note, with only the fields that erasing or hiding it needs."""
-    names = ("id", "kind", "source", "hidden", "link", "origin")
-    query = select(*(notes.c[name] for name in names), func.substr(notes.c.text, 1, 300).label("text"))
-    rows = conn.execute(query.where(notes.c.space == space.id)).mappings()
+    names = ("id", "seq", "kind", "source", "hidden", "link", "origin", "conversation")
+    columns = (*(notes.c[name] for name in names), func.substr(notes.c.text, 1, 300).label("text"))
+    rows = conn.execute(select_in(space).with_only_columns(*columns)).mappings()
     return [Note(time=_NO_TIME, **row) for row in rows]
+
+
+def count_internal(conn: Connection, space: Space) -> int:
+    return conn.execute(select(func.count()).where(notes.c.space == space.id, notes.c.internal)).scalar_one()
 
 
 def older_than(conn: Connection, space: Space, before: float, limit: int) -> list[Note]:

@@ -12,6 +12,9 @@ from memthru.store.database import Change, Connection, batches
 from memthru.store.tables import notes, spaces, tenants
 from memthru.store.tenants import Defaults
 
+PAUSED = "paused"
+"""Among a space's own choices while it is paused."""
+
 
 @dataclass(frozen=True, slots=True)
 class SpaceState:
@@ -35,6 +38,10 @@ class SpaceState:
     forgot_at: float = 0
     embedder: str | None = None
     """None until the space begins to move to the multilingual embedder; see `store.vectors`."""
+
+    @property
+    def paused(self) -> bool:
+        return PAUSED in self.own
 
     def now(self) -> float:
         """The time, and never before the last forget, whatever another replica's clock said."""

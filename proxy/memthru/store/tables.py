@@ -266,6 +266,19 @@ tombstones = Table(
     Column("mark", Text, primary_key=True),
     _required("digits", Boolean),
     _required("length", Integer),
+    Column("reach", Text),
+    Column("forget", Text),  # the forget that made it; none in those from before forgets were listed
+)
+
+# Each forget that erased something or left a tombstone. It holds counts, and never the value.
+forgets = Table(
+    "forgets",
+    metadata,
+    Column("space", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    _required("created_at", Double),
+    _json("erased"),
+    Column("lifted_at", Double),
 )
 
 # Keyed marks of the messages and facts that a forget cut or erased.
@@ -274,6 +287,7 @@ erasures = Table(
     metadata,
     Column("space", Text, primary_key=True),
     Column("mark", Text, primary_key=True),
+    Column("forget", Text, primary_key=True),  # empty for an edit, for retention and for older marks
     _required("how", Text),
 )
 

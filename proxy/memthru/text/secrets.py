@@ -32,6 +32,11 @@ _NAMED_KEY = re.compile(
         (?P<key>(?=[\w+/.-]{0,200}\d)(?=[\w+/.-]{0,200}[a-z])[\w+/-]{16,}+(?:\.[\w+/-]++)*+=*)""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
+_PIECE = re.compile(r"[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]|\d++")
+_WORD = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})(?![a-f]+$)[a-z]{3,15}")
+_JOINED = re.compile(r"[a-z]{3}[_./-][a-z]|[A-Z]{3}_[A-Z]|[a-z]{2}[A-Z][a-z]{3,15}+[A-Z][a-z]{2}")
+_CARD_GROUPS = ([4, 4, 4, 4], [4, 4, 4, 4, 3], [4, 4, 4, 3], [4, 4, 4, 2], [4, 6, 5], [4, 6, 4], [4, 3, 3, 3])
+_CARD_NAMED = re.compile(r"(?i)card|visa|amex|maestro|karte|carte|tarjeta")
 _DIGIT_RUN = re.compile(r"\d(?:[ .\u00a0\u2010-\u2015-]{0,3}+\d){12,}+")
 _GROUP = re.compile(r"\d+")
 _ISSUERS = re.compile(
@@ -52,9 +57,18 @@ def redact(text: str) -> str:
 
 def _redact_slice(text: str) -> str:
     if _LONG_TOKEN.search(text):
-        text = _KNOWN_KEY.sub(REDACTED, text)
-        text = _NAMED_KEY.sub(lambda match: match[0].removesuffix(match["key"]) + REDACTED, text)
+        text = _KNOWN_KEY.sub(lambda match: _without_key(match[0], match[0]), text)
+        text = _NAMED_KEY.sub(lambda match: _without_key(match[0], match["key"]), text)
     return _DIGIT_RUN.sub(_without_cards, text)
+
+
+def _without_key(text: str, key: str) -> str:
+    """A name made of words, such as `prod-db-credentials-v2` or `getOauth2Token`, is no key."""
+    pieces = _PIECE.findall(key)
+    words = [piece for piece in pieces if _WORD.fullmatch(piece)]
+    mostly_words = len(words) > 1 and len("".join(words)) >= 0.7 * len("".join(pieces))
+    joined = _JOINED.search(key) and sum(map(str.isdigit, pieces)) <= 3
+    return text if mostly_words and joined else text.removesuffix(key) + REDACTED
 
 
 def is_card(digits: str) -> bool:
@@ -78,15 +92,23 @@ def _without_cards(run: re.Match[str]) -> str:
     text, groups = run[0], list(_GROUP.finditer(run[0]))
     if run.string.endswith("+", 0, run.start()) or re.fullmatch(r"\d+\.\d+", text):
         return text
+    named = _CARD_NAMED.search(run.string, max(0, run.start() - 60), run.end() + 30)
     pieces, done = [], 0
     for first, head in enumerate(groups):
-        digits = ""
-        for group in groups[first : first + 5] if head.start() >= done else ():
-            digits += fold(group[0])
-            if len(group[0]) < 3 or len(digits) > 19:
-                break
-            if is_card(digits):
+        for last in range(first, min(first + 5, len(groups))) if head.start() >= done else ():
+            parts = [fold(group[0]) for group in groups[first : last + 1]]
+            grouped = [*map(len, parts)] in _CARD_GROUPS and (named or not _is_row(parts, len(groups)))
+            if (len(parts) == 1 or grouped) and is_card("".join(parts)):
                 pieces += [text[done : head.start()], REDACTED]
-                done = group.end()
+                done = groups[last].end()
                 break
     return "".join(pieces) + text[done:]
+
+
+def _is_row(parts: list[str], in_run: int) -> bool:
+    """Figures side by side pass the check digit one time in ten. They are many, round, or of much the same size."""
+    numbers = [int(part) for part in parts]
+    alike = len(set(numbers)) > 2 and max(numbers) < 1.5 * min(numbers)
+    return (
+        in_run > len(parts) + 3 or alike or (min(numbers) > 0 and not any(number % 10 for number in numbers))
+    )

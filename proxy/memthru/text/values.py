@@ -4,10 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from memthru import tokens
+from memthru.text.folding import squash
 from memthru.text.secrets import is_card
 from memthru.text.spellings import MONTHS, STREETS
 
 Shape = Literal["phone", "email", "address", "card", "code", "date", "amount"]
+
+SHORT_NUMBER = 6
+"""A number with fewer digits turns up by chance, as a port, a price or a time of day."""
+_EVERYDAY = 10_000
 
 _MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + r"|sept)\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -92,3 +98,23 @@ def _candidates(text: str) -> Iterator[Typed]:
 
 def is_year(value: str) -> bool:
     return bool(re.fullmatch(r"(?:19|20)\d\d", value))
+
+
+def is_everyday(word: str) -> bool:
+    """Whether a word is among the commonest, as "will" and "reading" are. The tokenizer's ranks follow frequency."""
+    rank, *more = tokens.load().encode_ordinary(f" {word.lower()}")
+    return not more and rank < _EVERYDAY
+
+
+def is_ordinary(value: str) -> bool:
+    """Lower-case words that could stand in any sentence, or a number of up to three digits."""
+    if value.islower() and value.replace(" ", "").isalpha():
+        return all(len(tokens.load().encode_ordinary(f" {word}")) == 1 for word in value.split())
+    letters = squash(value)
+    return len(letters) < 2 or (letters.isdigit() and len(letters) < 4)
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a value hardly turns up by chance: a name, a phone number, an email, an address or a long code."""
+    letters = squash(value)
+    return not is_ordinary(value) and not (letters.rstrip(b"k").isdigit() and len(letters) < SHORT_NUMBER)

@@ -23,20 +23,44 @@ class ForgetBody(Input):
     dry_run: bool = False
     all_personas: bool = False
     confirm: bool = Field(False, description="Erase at once what would be held for review.")
+    preview: str | None = Field(
+        None, description="A dry run's token. Erase exactly what it showed, or answer 409."
+    )
+
+
+class ShownNote(Note):
+    left: str | None = Field(description="What would be left of the text. Null if the note goes whole.")
 
 
 class Receipt(Output):
+    id: str | None = Field(
+        description="Of the forget, by which it can be lifted. Null if it changed nothing."
+    )
     erased: dict[str, int] = Field(description="By store, what was removed or had the value cut out.")
     remaining: int = Field(description="The copies that a search found afterwards.")
     out_of_reach: list[str]
     dry_run: bool = Field(False, description="Nothing was changed, and `erased` is what would go.")
     would_hold: bool = Field(False, description="In a dry run: it would be held, unless `confirm` is true.")
-    notes: list[Note] = Field([], description="In a dry run, up to 200 of the notes that would go or be cut.")
+    preview: str | None = Field(None, description="In a dry run, the token that confirms it.")
+    notes: list[ShownNote] = Field(
+        [], description="In a dry run, up to 200 of the notes that would go or be cut."
+    )
 
 
 class HeldForget(Output):
     review: Review
     reviews: list[Review] = Field(description="With `all_personas`, one for each persona.")
+
+
+class PastForget(Output):
+    id: str
+    time: str | None = Field(description="Null for a tombstone from before forgets were listed.")
+    erased: dict[str, int]
+    lifted_at: str | None
+
+
+class PastForgets(Output):
+    forgets: list[PastForget]
 
 
 class AuditBody(Input):
@@ -73,6 +97,18 @@ def delete_note(call: Call) -> dict[str, Any]:
     result = call.here.forgets.forget(ids=[call.id], confirm=True)
     assert isinstance(result, forgets.Receipt)
     return result.public()
+
+
+@endpoint("GET", "/api/forgets", {200: PastForgets})
+def list_forgets(call: Call) -> dict[str, Any]:
+    """Past forgets, newest first, with their counts and never their values."""
+    return {"forgets": [one.public() for one in call.here.forgets.listed()]}
+
+
+@endpoint("DELETE", "/api/forgets/{id}", {200: PastForget})
+def lift_forget(call: Call) -> dict[str, Any]:
+    """Lift a forget's tombstones and marks. Nothing comes back, but it can be stored again."""
+    return call.here.forgets.lift(call.id).public()
 
 
 @endpoint("POST", "/api/audit", {200: Audit}, body=AuditBody)

@@ -19,6 +19,7 @@ class NewChoices(Input):
     policy: str | None = Field(None, description="A policy's name, or `default`.")
     depth: Literal["light", "normal", "deep", "default"] | None = None
     initiative: Literal["reserved", "normal", "forward", "default"] | None = None
+    paused: bool | None = Field(None, description="While true, the space's chats neither recall nor store.")
 
 
 @endpoint("GET", "/api/status", {200: Status})
