@@ -23,6 +23,7 @@ from memthru.cli import (
 )
 from memthru.cli.options import with_options
 from memthru.cli.output import say, warn
+from memthru.cli.wrap.command import wrap
 from memthru.errors import MemthruError
 
 
@@ -35,6 +36,7 @@ class Group(NamedTuple):
 
 COMMANDS: dict[str, Callable[..., None] | Group] = {
     "serve": serve.serve,
+    "wrap": wrap,
     "demo": demo.demo,
     "why": why.why,
     "forget": forget.forget,
@@ -77,7 +79,9 @@ def _typer(
         else:
             # Left to itself, the list of commands cuts each description off at the line's end.
             summary = (inspect.getdoc(command) or "").partition("\n")[0]
-            app.command(word, short_help=summary)(with_options(command))
+            # What follows a wrapped program's name is that program's own.
+            parsing = {"allow_interspersed_args": command is not wrap}
+            app.command(word, short_help=summary, context_settings=parsing)(with_options(command))
     return app
 
 

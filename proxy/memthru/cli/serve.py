@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +19,7 @@ Upstream = Annotated[
     str | None, typer.Option(metavar="URL", help="An OpenAI-compatible base URL, litellm, or echo.")
 ]
 Window = Annotated[int | None, typer.Option(metavar="TOKENS", help="The model's context size.")]
+Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen; 127.0.0.1 unless set.")]
 Policy = Annotated[
     str | None, typer.Option(metavar="NAME", help="A policy's name or file; hybrid unless set.")
 ]
@@ -27,9 +28,7 @@ Policy = Annotated[
 def serve(
     upstream: Upstream = None,
     window: Window = None,
-    host: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Where to listen; 127.0.0.1 unless set.")
-    ] = None,
+    host: Host = None,
     port: Annotated[
         int | None, typer.Option(metavar="NUMBER", help="8400 unless set; 0 picks a free one.")
     ] = None,
@@ -43,14 +42,23 @@ def serve(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with _uncollected():
         settings = Options(data=data, config=config).settings(**flags)
+        from memthru.cli.wrap.rendezvous import Address, Rendezvous
         from memthru.memory import open_memory, process
         from memthru.web.server import Server, only_server
 
     process.tune()
-    with only_server(settings), open_memory(settings, serving=True) as memory:
+    rendezvous = Rendezvous(settings.data)
+    # A replica on PostgreSQL has no folder of its own to be found through.
+    findable = nullcontext() if settings.database_url else rendezvous.serving()
+    with findable, only_server(settings), open_memory(settings, serving=True) as memory:
         first_key = memory.keys.first_key() if settings.make_key else None
         server = Server(memory)
-        server.run_until_stopped(on_ready=lambda: _announce(memory, server.url, first_key))
+
+        def ready() -> None:
+            rendezvous.publish(Address.of(server.url, settings))
+            _announce(memory, server.url, first_key)
+
+        server.run_until_stopped(on_ready=ready)
 
 
 @contextmanager

@@ -22,6 +22,11 @@ class Spaces:
         with self._db.read() as conn:
             return [state.space for state in spaces.listed(conn) if covers(state.space)]
 
+    def active_since(self, time: float) -> list[Space]:
+        """Those that have had a chat turn since then."""
+        with self._db.read() as conn:
+            return [state.space for state in spaces.listed(conn) if (state.active_at or 0) >= time]
+
     def visible(self, viewer: Viewer, words: str, limit: int) -> list[Space]:
         with self._db.read() as conn:
             found = panel.spaces_named(conn, viewer.caller.tenant, viewer.caller.user, words, limit)

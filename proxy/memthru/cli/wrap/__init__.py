@@ -1,0 +1,1 @@
+"""`memthru wrap`: run a program through memthru, with a memory for each project."""
