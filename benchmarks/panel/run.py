@@ -58,12 +58,13 @@ def space_of(rng: random.Random, count: int) -> Iterator[Note]:
 def pages(note_id: str) -> dict[str, tuple[str, dict[str, str] | None]]:
     year_ago = (now() - timedelta(days=365)).date()
     return {
-        "Memory": ("/ui", None),
-        "Memory, a common word": ("/ui?q=kayak", None),
-        "Memory, a word in no note": ("/ui?q=zebra", None),
-        "Memory, a Chinese word in no note": ("/ui?q=斑马", None),
-        "Memory, a source with no note": ("/ui?source=inferred", None),
-        "Memory, facts a year ago": (f"/ui?kind=fact&to={year_ago}", None),
+        "Profile": ("/ui", None),
+        "Memory": ("/ui/memory", None),
+        "Memory, a common word": ("/ui/memory?q=kayak", None),
+        "Memory, a word in no note": ("/ui/memory?q=zebra", None),
+        "Memory, a Chinese word in no note": ("/ui/memory?q=斑马", None),
+        "Memory, a source with no note": ("/ui/memory?source=inferred", None),
+        "Memory, facts a year ago": (f"/ui/memory?kind=fact&to={year_ago}", None),
         "A note": (f"/ui/notes/{note_id}", None),
         "Replies": ("/ui/replies", None),
         "Ask": ("/ui/ask", {"question": "What did my cousin do with the blue kayak?"}),

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from memthru import threads
 from memthru.ask.match import Match
@@ -44,12 +45,16 @@ async def answer(memory: Memory, request: ChatRequest, match: Match, command: Co
 
 
 def _memory(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
+    profile = [replace(line.note, text=line.text) for line in here.profile(request.time).lines]
+    listed = {note.id for note in profile}
     groups = {
         "Pinned": here.notes.page(pinned=True, limit=_LISTED + 1).notes[::-1],
         "Facts": here.notes.page(kind="fact", pinned=False, limit=_LISTED + 1).notes,
         "Written down": here.notes.page(kind="journal", pinned=False, limit=_LISTED + 1).notes,
         "You said lately": here.notes.page(kind="message", source="said", limit=5).notes,
     }
+    groups = {title: [note for note in found if note.id not in listed] for title, found in groups.items()}
+    groups = {"Your profile, which every chat is told": profile, **groups}
     sections = [_section(title, found, request) for title, found in groups.items() if found]
     return "\n\n".join(sections) or "Nothing is remembered yet. Just chat, or use /remember or /pin."
 

@@ -205,11 +205,11 @@ class Exchange:
         watch.lap("scrub")
         cache = memory.caches.of(match.state)
         renderer = Renderer(memory.db, cache, request.zone)
-        window = fitted_window(request, match, renderer, notice)
+        window = fitted_window(memory.db, request, match, renderer, notice)
         if drops_unseen(request, match, window):
             # Nobody's words leave the prompt unless they are stored, and this same turn may then recall them.
             match = self._store_history(request, match)
-            window = fitted_window(request, match, renderer, notice)
+            window = fitted_window(memory.db, request, match, renderer, notice)
         watch.lap("trim")
         prompt = memory_prompt(memory.db, memory.recall, renderer, request, match, window, scrubbed, notice)
         memory.caches.measure(cache)

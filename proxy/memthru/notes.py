@@ -21,6 +21,8 @@ Role = Literal["instruction", "profile", "state", "detail"]
 DEFAULT = "default"
 SHARED = "{{shared}}"
 """Stands for the user in a shared memory, whose name is its persona. No user can have this name."""
+USER = "user"
+"""The subject of a fact about the user."""
 FORGOTTEN = "[forgotten]"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -47,6 +49,11 @@ def utc_offset(time: datetime, zone: tzinfo) -> int:
 
 def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def fact_text(subject: str | None, key: str | None, value: str | None) -> str:
+    owner = "" if (subject or USER).casefold() == USER else f"{subject}'s "
+    return f"{owner}{(key or '').replace('_', ' ')}: {value or ''}"
 
 
 def storable(text: str) -> str:

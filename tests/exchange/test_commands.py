@@ -53,8 +53,8 @@ def test_commands_are_answered_by_memthru_and_left_out_when_resent(person, upstr
     ]
 
     chat.say("Where is the spare key?")
-    system, question = upstream.chats[-1].texts
-    assert "peanuts" in system and "blue pot" in question
+    [question] = upstream.chats[-1].texts
+    assert "peanuts" in question and "blue pot" in question
     assert "blue pot" in chat.say("/why").text
 
 

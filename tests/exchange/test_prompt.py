@@ -62,7 +62,7 @@ def test_each_prompt_begins_with_the_one_before_it(person, upstream):
         chat.say(question, time=f"2027-01-0{day}T12:00:00Z")
 
     assert all(said in upstream.chats[-1].prompt for said in TOPICS)
-    assert sum("<memory>" in text for text in upstream.chats[-1].texts) >= 3
+    assert sum("<memory>" in text or "<profile>" in text for text in upstream.chats[-1].texts) >= 3
     for before, after in zip(upstream.chats, upstream.chats[1:], strict=False):
         assert extends(after.messages, before.messages)
 

@@ -6,9 +6,9 @@ import pytest
 
 from memthru.memory import Memory, open_memory
 from memthru.memory import notes as written
-from memthru.notes import Note, Space, now
+from memthru.notes import Note, Space, fact_text, now
 from memthru.save.admit import Screen, admit
-from memthru.save.facts import fact_text, put_fact
+from memthru.save.facts import put_fact
 from memthru.store import notes, spaces
 from tests.support.server import settings_for
 

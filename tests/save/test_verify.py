@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from memthru.notes import Note
 from memthru.save.claims import read_claims
+from memthru.save.judge import scores_of
 from memthru.save.reading import Reading
 from memthru.save.verify import believe, heeded
 from memthru.text.quotes import words
@@ -31,7 +33,7 @@ def believed(text, key, value, quote=None, known=(), before=(), roleplay=False, 
     said = text if isinstance(text, Note) else message(text)
     fact = {"subject": "user", "key": key, "value": value, "quote": quote or said.text} | claim
     claims, _ = read_claims(json.dumps({"facts": [fact]}))
-    return believe(claims, Reading([said], before, known, zone, roleplay))
+    return believe(claims, Reading([said], before, known, zone, partial(scores_of, None), roleplay))
 
 
 @pytest.mark.parametrize(

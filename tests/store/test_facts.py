@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memthru.notes import Note, Space
+from memthru.notes import Note, Space, fact_text
 from memthru.save.admit import Screen
-from memthru.save.facts import edit_fact, fact_text, put_fact
+from memthru.save.facts import edit_fact, put_fact
 from memthru.store import facts, notes
 from memthru.store.timeline import arrange
 

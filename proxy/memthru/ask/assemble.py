@@ -24,6 +24,7 @@ def assemble(
     match: Match,
     cut: Cut,
     standing: Addition,
+    profile: Addition,
     additions: Sequence[Addition],
     scrubbed: Container[int],
 ) -> Assembled:
@@ -34,9 +35,10 @@ def assemble(
     """
     protocol, transcript, turns = request.protocol, request.transcript, request.transcript.turns
     items, waiting = [one.raw for one in transcript.lead_at(cut.first)], standing.text
-    if waiting and (request.destination.pins == "system" or all(t.asked is None for t in turns[cut.first :])):
+    if waiting and (request.pins_in_system or all(t.asked is None for t in turns[cut.first :])):
         items, waiting = protocol.with_system(items, waiting), ""
-    prefix, stripped = _fold("", standing.digest + (b"cut %d" % cut.first if cut.first else b"")), 0
+    waiting, opening = "\n\n".join(filter(None, (waiting, profile.text))), standing.digest + profile.digest
+    prefix, stripped = _fold("", opening + (b"cut %d" % cut.first if cut.first else b"")), 0
     rows = [*match.stored, next((one for one in match.tries if one.reply == transcript.current.reply), None)]
     forgot = False
     for at, turn in enumerate(turns[cut.first :], cut.first):

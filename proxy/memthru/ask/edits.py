@@ -10,7 +10,7 @@ from memthru.ask.match import Match
 from memthru.ask.transcript import Transcript, Turn
 from memthru.notes import Space
 from memthru.store import notes
-from memthru.store.database import Connection
+from memthru.store.database import Connection, Database
 from memthru.store.turns import StoredTurn
 from memthru.text.words import fold, word_list
 
@@ -88,6 +88,16 @@ def revise(conn: Connection, transcript: Transcript, match: Match) -> Revision:
         {id_ for stored in match.seen for id_ in stored.notes} if revision.withdrawn else set()
     )
     return revision
+
+
+def withdrawn_by(db: Database, transcript: Transcript, match: Match) -> set[str]:
+    """The notes of this turn's earlier tries and of what the request edits away, with all that was made from them."""
+    ids = {id_ for stored in match.tries for id_ in stored.notes}
+    if not (match.certain and len(match.tree.turns) > len(match.seen)):
+        return ids
+    with db.read() as conn:
+        withdrawn = revise(conn, transcript, match).withdrawn
+        return ids | withdrawn | {note.id for note in notes.derived_from(conn, match.state.space, withdrawn)}
 
 
 def _is_first(transcript: Transcript, at: int) -> bool:

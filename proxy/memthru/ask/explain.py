@@ -33,8 +33,10 @@ def reasons(recalled: Recalled | None, added: Addition) -> Reasons:
     if recalled is None:
         return Reasons([], [])
     picks = {pick.id: pick for pick in recalled.picks}
+    found = {one.id for one in recalled.block.shown}
     shown = [
-        _reason(picks.get(id_) or Pick(id_, 0.0, {"keyword": 1.0})) | {"place": "recalled", "spans": spans}
+        _reason(picks.get(id_) or Pick(id_, 0.0, {"keyword" if id_ in found else "corrected": 1.0}))
+        | {"place": "recalled", "spans": spans}
         for id_, spans in added.shown.items()
     ]
     return Reasons(shown, [_reason(pick) for pick in recalled.near_misses])
@@ -46,7 +48,7 @@ def earlier_reasons(db: Database, again: Record, added: Addition) -> Reasons:
     if again.trace and added.shown:
         with db.read() as conn:
             first = traces.get(conn, again.trace, 0)
-    known = {entry["id"]: entry for entry in first.notes} if first else {}
+    known = {entry["id"]: entry for entry in first.notes if entry["place"] == "recalled"} if first else {}
     unknown = {"place": "recalled", "score": 0.0, "why": {"carried": 1.0}}
     shown = [known.get(id_) or {"id": id_, "spans": spans} | unknown for id_, spans in added.shown.items()]
     return Reasons(shown, first.near_misses if first else [])
@@ -91,17 +93,27 @@ def full_trace(
     trace.notes, trace.near_misses, trace.notice = reasons.notes, reasons.near_misses, notice
     summary = [id_ for id_ in window.summary if id_ in standing.shown]
     carried = {id_: None for addition in reversed(window.carried) for id_ in addition.shown}
+    pinned, profile = [pin.id for pin in pins], window.profile.shown
+    said = {"place": "profile", "score": 0.0, "why": {"profile": 1.0}}
+    trace.notes = [
+        *trace.notes,
+        *({"id": id_, "spans": spans} | said for id_, spans in profile.items() if spans),
+    ]
     trace.unranked = {
-        "pinned": [pin.id for pin in pins],
+        "profile": [id_ for id_, spans in profile.items() if not spans and id_ not in pinned],
+        "pinned": pinned,
         "summary": summary,
         "carried": [id_ for id_ in carried if id_ not in added.shown],
     }
     pin_tokens = (
-        min(standing.tokens, sum(tokens.count(pin.text) for pin in pins)) if summary else standing.tokens
+        min(standing.tokens, sum(tokens.count(pin.text) for pin in pins if pin.id in standing.shown))
+        if summary
+        else standing.tokens
     )
     parts = {
         "system": window.lead_tokens - request.tool_tokens,
         "tools": request.tool_tokens,
+        "profile": window.profile.tokens,
         "pins": pin_tokens,
         "summary": standing.tokens - pin_tokens,
         "history": sum(window.costs[first:-1]),
@@ -116,7 +128,7 @@ def full_trace(
         "cut": window.cut.moved,
         "notes": match.notes_of(max(first - _TRIMMED_IDS, 0), first)[-_TRIMMED_IDS:],
     } | ({"cleared": cleared} if cleared else {})
-    ours = standing.tokens + parts["carried"] + max(added.tokens - JOIN, 0)
+    ours = window.profile.tokens + standing.tokens + parts["carried"] + max(added.tokens - JOIN, 0)
     saved = left_out + (cleared["tokens"] if cleared else 0)
     trace.tokens |= parts | {"sent": sum(parts.values()), "notes": ours, "trimmed": saved}
     return trace

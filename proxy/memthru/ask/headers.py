@@ -23,7 +23,8 @@ _DEBUG_NOTES = 16
 
 def injected(trace: Trace) -> list[str]:
     """The ids of all notes in the prompt, this turn's first."""
-    return [entry["id"] for entry in trace.notes] + [id_ for ids in trace.unranked.values() for id_ in ids]
+    unranked = (id_ for ids in trace.unranked.values() for id_ in ids)
+    return list(dict.fromkeys((*(entry["id"] for entry in trace.notes), *unranked)))
 
 
 def status_of(request: ChatRequest, degraded: str | None, unsaved: bool) -> str:

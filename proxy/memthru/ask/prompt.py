@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from memthru.ask import explain
 from memthru.ask.assemble import assemble
+from memthru.ask.edits import withdrawn_by
 from memthru.ask.match import Match
 from memthru.ask.recall import addition_of, block_of, recall_for
 from memthru.ask.record import Record
@@ -32,7 +33,7 @@ class Prompt:
 def whole_prompt(request: ChatRequest, match: Match, scrubbed: Scrubbed, notice: str | None = None) -> Prompt:
     """The prompt with memory off or out of reach: all that the app sent, less what is forgotten."""
     additions = [*[NOTHING] * len(request.transcript.history), turn_addition(None, notice, {})]
-    items, prefix, stripped = assemble(request, match, Cut(), NOTHING, additions, scrubbed.turns)
+    items, prefix, stripped = assemble(request, match, Cut(), NOTHING, NOTHING, additions, scrubbed.turns)
     record = Record(exempt=scrubbed.exempt, prefix=prefix, stripped=stripped)
     return Prompt(items, explain.plain_trace(request, items), record, match.trouble)
 
@@ -44,10 +45,13 @@ def task_prompt(request: ChatRequest, match: Match) -> Prompt:
     return Prompt(items, explain.plain_trace(request, items), Record(), match.trouble)
 
 
-def fitted_window(request: ChatRequest, match: Match, renderer: Renderer, notice: str | None) -> Window:
+def fitted_window(
+    db: Database, request: ChatRequest, match: Match, renderer: Renderer, notice: str | None
+) -> Window:
     """The window, cut if it leaves no room for what must go with this turn."""
     again = match.earlier_try(request)
-    window, limit = open_window(request, match, renderer, again), limit_of(request, again)
+    window = open_window(request, match, renderer, again, withdrawn_by(db, request.transcript, match))
+    limit = limit_of(request, again)
     needed = (renderer.carried([again.to_json()])[0] if again else turn_addition(None, notice, {})).tokens
     if limit is None or window.tokens + needed <= limit:
         return window
@@ -75,37 +79,46 @@ def memory_prompt(
 ) -> Prompt:
     """The window with this turn's notes: those of its earlier try, or else freshly recalled ones."""
     degraded = None
-    if again := match.earlier_try(request):
+    again = match.earlier_try(request)
+    if again and (request.transcript.current.in_tool_loop or again.notice or not any(window.corrections)):
         [added], notice = renderer.carried([again.to_json()]), None
         reasons = explain.earlier_reasons(db, again, added)
         turn = again
     else:
         # Recall as if the reserve were free, and cut only if what was found does need it.
-        limit, told = limit_of(request, None), turn_addition(None, notice, {}).tokens
+        corrected = renderer.corrected(window.corrections)
+        limit, told = (
+            limit_of(request, None),
+            turn_addition(None, notice, corrected, window.corrections).tokens,
+        )
         reserve, may_cut = reserve_for(request) + told, can_cut(window, request)
         free = None if limit is None else limit - window.tokens
         room = None if free is None else (max(free, reserve) if may_cut else free) - told
-        recalled = recall_for(db, recaller, renderer, request, match, window, room)
-        added = addition_of(recalled, notice)
+        recalled = recall_for(recaller, renderer, request, match, window, room)
+        added = addition_of(recalled, notice, window.corrections, corrected)
         if may_cut and limit is not None and added.tokens > max(limit - window.tokens, told):
             window = cut_window(window, request, match, renderer, limit, reserve)
-            recalled = recall_for(
-                db, recaller, renderer, request, match, window, limit - window.tokens - told
-            )
-            added = addition_of(recalled, notice)
+            recalled = recall_for(recaller, renderer, request, match, window, limit - window.tokens - told)
+            added = addition_of(recalled, notice, window.corrections, corrected)
         degraded, reasons = recalled.degraded if recalled else None, explain.reasons(recalled, added)
         # A notice tells of a forget, which a later try must not do again.
         turn = Record(trace=request.trace_id, hampered=degraded is not None and notice is None)
         if added.text:
             block = block_of(recalled)
             turn = replace(turn, id=new_id("b"), block=block.to_json() if block else None, notice=notice)
+            turn = replace(turn, corrections=list(window.corrections) if any(window.corrections) else [])
             renderer.keep(turn.id, added)
 
     additions = [*window.carried, added]
-    items, prefix, stripped = assemble(request, match, window.cut, window.standing, additions, scrubbed.turns)
+    items, prefix, stripped = assemble(
+        request, match, window.cut, window.standing, window.profile, additions, scrubbed.turns
+    )
     record = replace(
         window.record(match),
-        **{name: getattr(turn, name) for name in ("id", "block", "notice", "trace", "hampered")},
+        **{
+            name: getattr(turn, name)
+            for name in ("id", "block", "notice", "corrections", "trace", "hampered")
+        },
         exempt=scrubbed.exempt,
         options=request.recalled_under,
         prefix=prefix,

@@ -1,17 +1,17 @@
 """Recalling notes for the current turn: what to ask, what the prompt holds already, and how much room there is."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 
-from memthru.ask.edits import revise
+from memthru.ask.corrections import Corrections
 from memthru.ask.match import Match
 from memthru.ask.render import JOIN, Addition, Renderer, turn_addition
 from memthru.ask.request import ChatRequest
 from memthru.ask.window import Window, reserve_for
+from memthru.notes import Note
 from memthru.recall.block import Block, Span
 from memthru.recall.recaller import Query, Recalled, Recaller
-from memthru.store import notes
-from memthru.store.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,6 @@ _EARLIER_MESSAGES = 8
 
 
 def recall_for(
-    db: Database,
     recaller: Recaller,
     renderer: Renderer,
     request: ChatRequest,
@@ -39,7 +38,7 @@ def recall_for(
     crowded = window.cut.first > window.cut.floor and not policy.window.messages
     budget = min(reserve_for(request) - JOIN if crowded else policy.recall.budget, room - JOIN)
     asked = current.messages[current.asked]
-    held, held_spans = _held(db, renderer, request, match, window)
+    held, held_spans = _held(renderer, request, match, window)
     query = Query(
         asked.shown, _earlier(request, window), request.time, request.zone, budget, held, held_spans
     )
@@ -67,8 +66,14 @@ def block_of(recalled: Recalled | None) -> Block | None:
     return recalled.block if recalled and (recalled.block.shown or recalled.block.nothing_found) else None
 
 
-def addition_of(recalled: Recalled | None, notice: str | None = None) -> Addition:
-    return turn_addition(block_of(recalled), notice, recalled.notes if recalled else {})
+def addition_of(
+    recalled: Recalled | None,
+    notice: str | None = None,
+    corrections: Corrections | None = None,
+    corrected: Mapping[str, Note] | None = None,
+) -> Addition:
+    found = {**(recalled.notes if recalled else {}), **(corrected or {})}
+    return turn_addition(block_of(recalled), notice, found, corrections)
 
 
 def _earlier(request: ChatRequest, window: Window) -> list[tuple[str, str]]:
@@ -78,23 +83,25 @@ def _earlier(request: ChatRequest, window: Window) -> list[tuple[str, str]]:
 
 
 def _held(
-    db: Database, renderer: Renderer, request: ChatRequest, match: Match, window: Window
+    renderer: Renderer, request: ChatRequest, match: Match, window: Window
 ) -> tuple[set[str], dict[str, list[Span]]]:
     """What recall must not add: what the prompt holds, and what this request takes back."""
-    held, space = {*window.standing.shown, *match.notes_of(window.cut.first)}, match.state.space
+    held = {
+        *window.standing.shown,
+        *match.notes_of(window.cut.first),
+        *window.withdrawn,
+        *window.corrections.edited,
+    }
     for turn in request.transcript.turns[window.cut.first :]:
         held.update((turn.said, turn.reply))
     with_provider = list(match.tree.lineage(match.chained))
-    held.update(id_ for stored in (*match.tries, *with_provider) for id_ in stored.notes)
+    held.update(id_ for stored in with_provider for id_ in stored.notes)
     spans: dict[str, list[Span]] = {}
-    for addition in (*window.carried, *renderer.carried([one.record for one in with_provider])):
+    profile = window.profile if window.profile.text else renderer.profile(window.entries, window.past_pins)
+    for addition in (profile, *window.carried, *renderer.carried([one.record for one in with_provider])):
         for id_, shown in addition.shown.items():
             if shown:
                 spans.setdefault(id_, []).extend(shown)
             else:
                 held.add(id_)
-    if match.certain and len(match.tree.turns) > len(match.seen):
-        with db.read() as conn:
-            withdrawn = revise(conn, request.transcript, match).withdrawn
-            held.update(withdrawn, (note.id for note in notes.derived_from(conn, space, withdrawn)))
     return held, spans

@@ -10,7 +10,7 @@ class Record:
 
     first: int = 0
     carried_from: int = 0
-    """The cut. A turn inherits it, and the five fields below, from its parent."""
+    """The cut. A turn inherits it, and the fields below, from its parent."""
     floor: int = 0
     """Where the conversation last started afresh."""
     missing: int = 0
@@ -20,11 +20,16 @@ class Record:
     summary: list[str] = field(default_factory=list)
     past_pins: list[str] = field(default_factory=list)
     """Pinned facts that are shown as replaced. One that is replaced in the background joins at the next cut."""
+    profile: list[list[Any]] = field(default_factory=list)
+    """The profile's entries, which stay until the next cut or a person's change."""
+    seen: int = 0
+    """One more than the space's version up to which people's changes are shown. 0 if no profile was chosen."""
 
     id: str = ""
-    """Names this turn's addition: the block and the notice."""
+    """Names this turn's addition: the block, the notice and the corrections."""
     block: dict[str, Any] | None = None
     notice: str | None = None
+    corrections: list[Any] = field(default_factory=list)
     exempt: list[str] = field(default_factory=list)
     """Tombstones of the values that the user said anew in this turn."""
     options: str = ""

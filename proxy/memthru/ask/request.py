@@ -97,6 +97,12 @@ class ChatRequest:
         return self.options.budget or (min(rule.budget, int(window * rule.share)) if window else rule.budget)
 
     @property
+    def pins_in_system(self) -> bool:
+        """Ollama applies a model's own system prompt only to a request that has none, so none is made for it."""
+        to = self.destination
+        return to.pins == "system" and (self.transcript.has_system or not to.is_ollama)
+
+    @property
     def recalled_under(self) -> str:
         """What must be the same for a second try at a turn to reuse its notes."""
         return f"{self.policy.name}:{self.budget}:{self.policy.recall.budget}"

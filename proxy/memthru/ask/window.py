@@ -1,11 +1,13 @@
-"""The part of a conversation that is forwarded, with the pins, the summary and the notes that its turns carry."""
+"""The part of a conversation that is forwarded, with the profile, pins, summary and carried notes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from memthru.ask import trim
+from memthru.ask.corrections import Corrections, corrections_for
 from memthru.ask.match import Match
+from memthru.ask.profile import Entry
 from memthru.ask.record import Record
 from memthru.ask.render import JOIN, NOTHING, Addition, Renderer
 from memthru.ask.request import ChatRequest
@@ -21,16 +23,30 @@ class Window:
     """Of what is never cut: the tools' schemas, the leading system messages, and lead-in that a cut has kept."""
     carried: Sequence[Addition]
     """For each turn of the history."""
+    withdrawn: Collection[str]
+    """The notes that this request takes back, which nothing may show."""
     standing: Addition = NOTHING
     """The pins and the summary."""
     summary: Sequence[str] = ()
     past_pins: Sequence[str] = ()
+    profile: Addition = NOTHING
+    """The profile and the user's own pins."""
+    entries: Sequence[Entry] = ()
+    seen: int = 0
+    """As in `Record`."""
+    corrections: Corrections = Corrections()  # noqa: RUF009
+    """What this turn must be told of."""
+
+    @property
+    def fixed(self) -> int:
+        """The tokens that no cut frees."""
+        return self.lead_tokens + self.standing.tokens + self.profile.tokens
 
     @property
     def tokens(self) -> int:
         """Of the whole prompt but this turn's notes."""
         carried = sum(addition.tokens for addition in self.carried)
-        return self.lead_tokens + self.standing.tokens + sum(self.costs[self.cut.first :]) + carried
+        return self.fixed + sum(self.costs[self.cut.first :]) + carried
 
     def record(self, match: Match) -> Record:
         """For the next request to inherit."""
@@ -39,6 +55,8 @@ class Window:
             missing=match.missing,
             summary=[id_ for id_ in self.summary if id_ in self.standing.shown],
             past_pins=list(self.past_pins),
+            profile=[list(entry) for entry in self.entries],
+            seen=self.seen,
         )
 
 
@@ -58,7 +76,9 @@ def reserve_for(request: ChatRequest) -> int:
     return min(request.policy.recall.budget, request.budget // 4) + JOIN
 
 
-def open_window(request: ChatRequest, match: Match, renderer: Renderer, again: Record | None) -> Window:
+def open_window(
+    request: ChatRequest, match: Match, renderer: Renderer, again: Record | None, withdrawn: Collection[str]
+) -> Window:
     """The window as the turn before left it, or the earlier try `again`, unless the chat starts afresh."""
     turns, count = request.transcript.turns, len(request.transcript.history)
     inherited = again or _parent_record(match)
@@ -77,8 +97,9 @@ def open_window(request: ChatRequest, match: Match, renderer: Renderer, again: R
     if pinned and any(not pinned.isdisjoint(addition.shown) for addition in carried):
         # The new pin has rewritten the prompt's beginning anyway, and must not stand in it twice.
         cut, carried = replace(cut, carried_from=count), [NOTHING] * count
-    window = Window(cut, trim.costs(turns, cut.tools), _lead_tokens(request, cut), carried)
+    window = Window(cut, trim.costs(turns, cut.tools), _lead_tokens(request, cut), carried, withdrawn)
     window = _with_standing(window, request, renderer, record.summary, record.past_pins)
+    window = _with_profile(window, request, match, renderer, inherited)
     # A summary is taken at the start of a chat, at a cut, and in place of one that a forget has removed.
     if cut.moved or inherited is None or not window.standing.shown.keys() >= set(record.summary):
         return _summarised(
@@ -99,7 +120,9 @@ def cut_window(
     """Move the cut in one big step, so that `reserve` tokens are free and the next turns fit too."""
     rule, turns, budget = request.policy.window, request.transcript.turns, request.budget
     bare = _restated(window, request, renderer)
-    fixed = bare.lead_tokens + bare.standing.tokens
+    if can_cut(window, request) and not (match.chained or request.transcript.current.in_tool_loop):
+        bare = _profiled(bare, request, renderer, _choose(window, request, renderer))
+    fixed = bare.fixed
     room = min(int(budget * rule.keep), budget - reserve) - fixed
     cut = trim.trim(window.cut, turns, rule, room, limit - reserve - fixed)
     cut = replace(cut, moved=cut.moved or can_cut(window, request) or cut.tools != window.cut.tools)
@@ -135,15 +158,52 @@ def _with_standing(
     window: Window, request: ChatRequest, renderer: Renderer, summary: Sequence[str], past: Sequence[str]
 ) -> Window:
     standing = renderer.standing(past, summary)
-    if standing.text and request.destination.pins == "system" and not request.transcript.has_system:
+    if standing.text and request.pins_in_system and not request.transcript.has_system:
         [empty] = request.protocol.with_system([], "")
         standing = replace(standing, tokens=standing.tokens + request.protocol.count_tokens(empty))
     return replace(window, standing=standing, summary=summary, past_pins=past)
 
 
+def _with_profile(
+    window: Window, request: ChatRequest, match: Match, renderer: Renderer, inherited: Record | None
+) -> Window:
+    """The profile of the turn before, unless the prompt starts afresh or a person has changed what belongs in it."""
+    with_provider = Record.from_json(match.chained.record) if match.chained and not inherited else None
+    record = inherited or with_provider or Record()
+    by_hand = renderer.changed_by_hand(record.seen - 1) if record.seen else []
+    corrections = corrections_for(by_hand, record.seen - 1, match, window.cut.first)
+    # A later round of a tool loop keeps its turn's notes, so the next turn is the one to be told.
+    waits = request.transcript.current.in_tool_loop and inherited is not None and any(corrections)
+    window = replace(window, seen=record.seen if waits else match.state.version + 1, corrections=corrections)
+    entries = [Entry(*entry) for entry in record.profile]
+    changed = any(note.role not in (None, "detail") and note.source != "replied" for note in by_hand)
+    if (
+        not record.seen
+        or window.cut.moved
+        or changed
+        or not record.options.startswith(f"{request.policy.name}:")
+    ):
+        entries = _choose(window, request, renderer)
+    if with_provider and not by_hand and [list(entry) for entry in entries] == record.profile and record.seen:
+        return replace(window, entries=entries)
+    return _profiled(window, request, renderer, entries)
+
+
+def _choose(window: Window, request: ChatRequest, renderer: Renderer) -> list[Entry]:
+    return renderer.choose_profile(request.policy, request.time, request.budget // 4, window.withdrawn)
+
+
+def _profiled(window: Window, request: ChatRequest, renderer: Renderer, entries: Sequence[Entry]) -> Window:
+    """It goes into a user's turn, so a prompt without one has none."""
+    spoken = any(turn.asked is not None for turn in request.transcript.turns[window.cut.first :])
+    profile = renderer.profile(entries, window.past_pins) if spoken else NOTHING
+    return replace(window, entries=entries, profile=profile)
+
+
 def _restated(window: Window, request: ChatRequest, renderer: Renderer) -> Window:
     """The prompt's beginning written anew: the pins as they stand now, and no summary yet."""
-    return _with_standing(window, request, renderer, (), [pin.id for pin in renderer.pins if pin.past])
+    window = _with_standing(window, request, renderer, (), [pin.id for pin in renderer.pins if pin.past])
+    return _profiled(window, request, renderer, window.entries) if window.profile.text else window
 
 
 def _summarised(window: Window, request: ChatRequest, match: Match, renderer: Renderer, room: int) -> Window:

@@ -10,7 +10,7 @@ import typer
 from memthru.cli.options import Options, flags_for
 from memthru.cli.output import progress, table, warn
 from memthru.errors import BadRequest
-from memthru.notes import Kind, Note, Source, clipped
+from memthru.notes import Kind, Note, Role, Source, clipped
 
 if TYPE_CHECKING:
     from memthru.memory import Handle
@@ -30,6 +30,13 @@ Keywords = Annotated[
     typer.Option("--keyword", metavar="WORD", help="Fires a fragment; give it once for each."),
 ]
 Category = Annotated[str | None, typer.Option(metavar="NAME", help="A fragment's category.")]
+Part = Annotated[Role | None, typer.Option(help="What it is to the profile; detail keeps it out.")]
+Sensitive = Annotated[
+    bool | None, typer.Option("--sensitive/--not-sensitive", help="Show it only when a turn is about it.")
+]
+Until = Annotated[
+    datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="The last day of a state.")
+]
 Time = Annotated[str | None, typer.Option(metavar="WHEN", help="When it was said, in ISO 8601.")]
 
 
@@ -117,6 +124,9 @@ def add(
     keywords: Keywords = None,
     category: Category = None,
     time: Time = None,
+    role: Part = None,
+    sensitive: Sensitive = None,
+    until: Until = None,
     pinned: Annotated[bool, typer.Option("--pin", "--pinned", help="Put it in every prompt.")] = False,
 ) -> None:
     """Write a note."""
@@ -133,6 +143,9 @@ def add(
         category=category,
         time=_time(time),
         pinned=pinned,
+        role=role,
+        sensitive=sensitive,
+        until=until.date() if until else None,
     )
     with options.here() as here:
         _show_one(here, options, here.notes.add(draft))
@@ -149,6 +162,9 @@ def edit(
     keywords: Keywords = None,
     category: Category = None,
     time: Time = None,
+    role: Part = None,
+    sensitive: Sensitive = None,
+    until: Until = None,
     confirmed: Annotated[bool | None, typer.Option("--confirm/--unconfirm", help="Vouch for it.")] = None,
 ) -> None:
     """Change a note. The words that are taken out are scrubbed."""
@@ -160,11 +176,17 @@ def edit(
         "category": category,
         "time": _time(time),
         "confirmed": confirmed,
+        "role": role,
+        "sensitive": sensitive,
+        "until": until and until.date(),
     }
     if all(given is None for given in fields.values()):
         raise BadRequest("nothing to change; give the new text, or see memthru notes edit --help")
     with options.here() as here:
-        _show_one(here, options, here.notes.edit(note_id, **fields))
+        note, warnings = here.notes.correct(note_id, **fields)
+        _show_one(here, options, note)
+        for warning in warnings:
+            warn(warning)
 
 
 def pin(options: Options, note_id: Id) -> None:

@@ -10,6 +10,7 @@ from memthru.jobs.worker import Later
 from memthru.memory import process
 from memthru.notes import now
 from memthru.save.extraction import Extractor
+from memthru.save.judge import Judge
 from memthru.save.nightly import schedule
 from memthru.save.summaries import Summariser
 from memthru.store import reclaim, traces
@@ -23,12 +24,15 @@ if TYPE_CHECKING:
 def list_work(memory: "Memory") -> None:
     """Give the worker its jobs and chores."""
     db, settings, worker = memory.db, memory.settings, memory.worker
+    judge = Judge(db, settings.zone, memory.policy_of)
 
     async def embed(job: Job) -> bool:
         more = await asyncio.to_thread(memory.recall.embed_pending, job.space)
         if not more and await asyncio.to_thread(memory.recall.awaits_embedder, job.space):
             raise Later(1)
-        return more
+        return more or await asyncio.to_thread(
+            lambda: judge.judge_pending(job.space, memory.recall.meaning_of(job.space))
+        )
 
     async def consolidate(job: Job) -> None:
         await memory.space(job.space).nightly.run()
@@ -38,7 +42,10 @@ def list_work(memory: "Memory") -> None:
         schedule.queue_due(db, memory.policies.default.nightly, rules, now(), settings.zone)
 
     worker.handle("embed", embed, at_once=2)
-    worker.handle("extract", Extractor(db, settings, memory.models, memory.guards, memory.forgetter))
+    worker.handle(
+        "extract",
+        Extractor(db, settings, memory.models, memory.guards, memory.forgetter, memory.recall.meaning_for),
+    )
     worker.handle("summarise", Summariser(db, settings, memory.models, memory.guards))
     worker.handle(schedule.JOB, consolidate, at_once=1)
 
@@ -48,6 +55,7 @@ def list_work(memory: "Memory") -> None:
     worker.every(60, partial(undo_abandoned, db))
     worker.every(60, partial(_expire_traces, db, settings.trace_days))
     worker.every(schedule.CHECK_SECONDS, queue_nightly_passes)
+    worker.every(3600, judge.queue_backlog)
     worker.every(3600, partial(memory.forgetter.expire, memory.policy_of))
 
 

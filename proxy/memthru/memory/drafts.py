@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from memthru.errors import BadRequest, TooLarge
-from memthru.notes import Kind, Note, Source, now, storable
+from memthru.notes import Kind, Note, Role, Source, fact_text, now, storable
 from memthru.recall.fragments.options import FragmentOptions, checked
-from memthru.save.facts import fact_text
 from memthru.settings import Settings
 from memthru.text.times import in_utc
 
@@ -33,6 +32,9 @@ class Draft:
     confirmed: bool = False
     importance: float | None = None
     emotion: float | None = None
+    role: Role | None = None
+    sensitive: bool | None = None
+    until: date | None = None
     subject: str | None = None
     key: str | None = None
     value: str | None = None

@@ -16,6 +16,7 @@ from memthru.forget.receipts import Held, Receipt, Shown
 from memthru.forget.targets import Target
 from memthru.memory.choices import PolicyOf
 from memthru.notes import Space, storable
+from memthru.save import corrections
 from memthru.settings import Settings
 from memthru.store import erasures, notes, spaces
 from memthru.store.database import Database
@@ -26,6 +27,8 @@ from memthru.text.forgetting import LONGEST_REQUEST, command_request
 from memthru.text.spellings import spellings
 
 __all__ = ["Audit", "Forgets", "Held", "PastForget", "Receipt", "Storage"]
+
+_MOST_ECHOED = 20
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,16 @@ class Forgets:
             target = Target(ids=self._existing(within, ids))
         else:
             target = Target(everything=True)
-        return self._forgetter.forget(
+        with self._db.read() as conn:
+            chosen = notes.get(conn, self._space, (ids or ())[:_MOST_ECHOED]).values()
+        outcome = self._forgetter.forget(
             within, target, dry_run=dry_run, confirm=confirm or bool(shown), by_tool=by_tool, shown=shown
         )
+        if chosen and not dry_run and isinstance(outcome, Receipt):
+            with self._db.write(self._space) as change:
+                for note in chosen:
+                    corrections.corrected(change, note, None)
+        return outcome
 
     def listed(self) -> list[PastForget]:
         """Newest first."""

@@ -12,6 +12,7 @@ from memthru.memory.jobs import Jobs
 from memthru.memory.keys import Caller
 from memthru.memory.nightly import Nightly
 from memthru.memory.notes import Notes
+from memthru.memory.profile import Profiles
 from memthru.memory.replies import Replies
 from memthru.memory.reviews import Reviews
 from memthru.memory.search import Search
@@ -51,7 +52,11 @@ class Handle:
     @property
     def notes(self) -> Notes:
         m = self._memory
-        return Notes(self.space, m.db, m.settings, m.policy_of, m.guards, m.forgetter, self.reviews)
+        return Notes(self.space, m.db, m.settings, m.policy_of, m.guards, m.forgetter, self.reviews, m.models)
+
+    @property
+    def profile(self) -> Profiles:
+        return Profiles(self.space, self._memory.db, self.zone, self._memory.policy_of)
 
     @property
     def facts(self) -> Facts:

@@ -13,20 +13,26 @@ from memthru.memory.choices import PolicyOf
 from memthru.memory.drafts import Draft as Draft
 from memthru.memory.reviews import Reviews
 from memthru.notes import Note, Space, by_time
+from memthru.policy import Policy
+from memthru.save import corrections
 from memthru.save.admit import Screen, admit, admit_edit
 from memthru.save.facts import edit_fact, put_fact
+from memthru.save.followups import extract_again
+from memthru.save.judge import judged_by_words
+from memthru.save.models import Models
 from memthru.save.nightly.duplicates import MERGED_INTO
 from memthru.save.nightly.pins import pin_tokens
 from memthru.settings import Settings
 from memthru.store import facts, notes, panel
 from memthru.store.containing import folded, holds
 from memthru.store.database import Change, Connection, Database
+from memthru.store.profile import WRITTEN_BY
 from memthru.store.reviews import Review
 from memthru.store.timeline import STATUS
 from memthru.text.times import in_utc
 
 _SCAN = 1000
-_MARKS = ("pinned", "confirmed", "importance", "emotion")
+_MARKS = ("pinned", "confirmed", "importance", "emotion", "role", "sensitive", "until")
 
 
 _REACH = 4
@@ -50,6 +56,12 @@ class Origins:
     made: list[Note]
 
 
+class Edited(NamedTuple):
+    note: Note
+    warnings: list[str]
+    """What else the edit took away."""
+
+
 class Pins(NamedTuple):
     tokens: list[tuple[Note, int]]
     """Each pin with what it takes of the budget."""
@@ -69,10 +81,14 @@ class Notes:
     _guards: Guards
     _forgetter: Forgetter
     _reviews: Reviews
+    _models: Models
 
     def add(self, draft: Draft) -> Note:
         """A written note is always stored, even if its words were once forgotten."""
         note = drafts.written(draft, self._settings)
+        # Whoever gives a note its role has put it in the profile on purpose.
+        note = replace(note, sensitive=False) if note.role and note.sensitive is None else note
+        note = judged_by_words(note, self._settings.zone)
         screen = Screen(None, self._policy_of(self._space).save.secrets)
         with self._db.write(self._space) as change:
             if missing := set(note.derived_from) - set(
@@ -84,6 +100,9 @@ class Notes:
     def add_for_agent(self, draft: Draft) -> tuple[Note, Review | None]:
         """A model's tool call is no person: it brings back nothing forgotten, and its pin waits for review."""
         note = drafts.written(replace(draft, pinned=False), self._settings)
+        note = judged_by_words(
+            replace(note, options=note.options | {WRITTEN_BY: "tool"}), self._settings.zone
+        )
         secrets = self._policy_of(self._space).save.secrets
         with self._db.write(self._space) as change:
             screen = Screen(self._guards.within(change), secrets)
@@ -108,6 +127,9 @@ class Notes:
             return facts.history(conn, self._space, note)
 
     def edit(self, note_id: str, *, reclaim: bool = True, **fields: Any) -> Note:
+        return self.correct(note_id, reclaim=reclaim, **fields).note
+
+    def correct(self, note_id: str, *, reclaim: bool = True, **fields: Any) -> Edited:
         """Change some of a `Draft`'s fields; None leaves one as it is. The old words are scrubbed.
 
         Whoever edits many notes passes `reclaim=False`, and calls `Forgetter.finish` once.
@@ -117,17 +139,36 @@ class Notes:
         policy = self._policy_of(self._space)
         with self._db.write(self._space) as change:
             note = old = _visible(change.conn, self._space, note_id)
+            made = notes.derived_from(change.conn, self._space, [old.id])
             changes = drafts.revised(old, fields, self._settings)
             if changes := admit_edit(old, changes, Screen(None, policy.save.secrets)):
                 new = replace(old, **changes)
+                corrections.corrected(change, old, new)
                 note = edit_fact(change, old, new) if old.key else notes.update(change, old, **changes)
                 self._forgetter.edited(change, old, note)
-            note = notes.update(change, note, **marks)
+                marks |= {"pinned_by_user": True} if note.pinned and self._space.as_user else {}
+            note = corrections.set_by_hand(change, old, marks, reworded=bool(changes))
+            warnings = self._read_again(change, note, made, policy) if note.text != old.text else []
             # What a person does shows in the very next prompt, whatever was cached or carried.
             change.rewrote |= note != old
         if changes and reclaim:
             self._forgetter.finish()
-        return note
+        return Edited(note, warnings)
+
+    def _read_again(self, change: Change, message: Note, made: list[Note], policy: Policy) -> list[str]:
+        """Queue an edited message for the extractor, and tell of the facts that went with its old words."""
+        if message.kind != "message" or message.source != "said":
+            return []
+        left = notes.get(change.conn, self._space, (note.id for note in made))
+        gone = [note for note in made if note.key and not note.hidden and note.id not in left]
+        borrowed = self._models.last_for(self._space)
+        extract_again(change, policy, borrowed, message, [fact for fact in gone if fact.pinned])
+        when = "now" if borrowed else "when its chat goes on"
+        then = f"; the message is read for facts again {when}" if policy.facts.extract else ""
+        return [
+            f"the {'pinned ' * fact.pinned}fact {fact.key!r} came from the old words and was removed{then}"
+            for fact in gone
+        ]
 
     def pin(self, note_id: str, pinned: bool = True) -> Note:
         return self.edit(note_id, pinned=pinned)
@@ -136,10 +177,14 @@ class Notes:
         return self.edit(note_id, confirmed=confirmed)
 
     def mark(self, note_id: str, helpful: bool) -> Note:
-        """Say that a note helped a reply, or was wrong for it. Ranking takes both into account."""
+        """Say that a note helped a reply, or is wrong. A wrong one is not shown until it is marked helpful."""
         with self._db.write(self._space) as change:
             note = _visible(change.conn, self._space, note_id)
-            return notes.update(change, note, helpful=note.helpful + (1 if helpful else -1))
+            marks = max(note.helpful + 1, 0) if helpful else min(note.helpful - 1, -1)
+            if (marks < 0) != (note.helpful < 0):
+                corrections.marked(change, note, wrong=marks < 0)
+            change.rewrote |= marks < 0 or note.helpful < 0
+            return corrections.set_by_hand(change, note, {"helpful": marks})
 
     def page(
         self,
@@ -213,7 +258,8 @@ def _put_fact(change: Change, fact: Note, screen: Screen) -> Note:
     replaced = [old for old in facts.history(change.conn, change.space, kept) if old.pinned and not fact.many]
     for old in replaced:
         notes.update(change, old, pinned=False)
-    return notes.update(change, kept, pinned=True) if fact.pinned or replaced else kept
+    own = change.space.as_user or (not fact.pinned and any(old.pinned_by_user for old in replaced))
+    return notes.update(change, kept, pinned=True, pinned_by_user=own) if fact.pinned or replaced else kept
 
 
 def _visible(conn: Connection, space: Space, note_id: str) -> Note:

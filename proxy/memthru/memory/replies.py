@@ -27,7 +27,7 @@ class Reason:
 
     note: Note
     place: str
-    """recalled, pinned, summary, carried (recalled for an earlier turn) or missed."""
+    """recalled, profile, pinned, summary, carried (recalled for an earlier turn) or missed."""
     score: float | None
     why: dict[str, float]
     """What each signal added to the score."""

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from datetime import date
+from typing import Any, Literal, get_args
 
-from memthru.notes import storable
+from memthru.notes import Role, storable
 from memthru.save.answers import BadAnswer, json_object
 
 Status = Literal["true", "ended", "false"]
@@ -28,6 +29,9 @@ class Claim:
     story: bool = False
     importance: float | None = None
     cues: tuple[str, ...] = ()
+    role: Role | None = None
+    sensitive: bool | None = None
+    until: date | None = None
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,14 @@ def _claims(item: dict[str, Any]) -> list[Claim]:
     weight = float(importance) if isinstance(importance, int | float) and 0 <= importance <= 1 else None
     cues = tuple(cue for cue in map(_text, _listed(item.get("cues"))[:5]) if 0 < len(cue) <= _LONGEST_NAME)
     many = True if len(values) > 1 else _flag(item.get("many"))
+    role = next((role for role in get_args(Role) if role == _text(item.get("role")).casefold()), None)
+    story, sensitive, until = (
+        bool(_flag(item.get("story"))),
+        _flag(item.get("sensitive")),
+        _day(item.get("until")),
+    )
     return [
-        Claim(subject, key, value, quote, many, status, bool(_flag(item.get("story"))), weight, cues)
+        Claim(subject, key, value, quote, many, status, story, weight, cues, role, sensitive, until)
         for value in values
         if len(value) <= _LONGEST_VALUE and (value.casefold() not in _NO_VALUE or status != "true")
     ]
@@ -81,6 +91,13 @@ def _status(item: dict[str, Any]) -> Status:
         return "false"
     named = _STATUS.get(_text(item.get("status")).casefold())
     return named or next((status for field, status in _STATUS.items() if _flag(item.get(field))), "true")
+
+
+def _day(value: object) -> date | None:
+    try:
+        return date.fromisoformat(_text(value)[:10])
+    except ValueError:
+        return None
 
 
 def _listed(value: object) -> list[Any]:

@@ -1,20 +1,28 @@
 """Which facts an ending ("I sold the boat") or a correction ("I never had one") means."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from memthru.notes import Note, new_id
+from memthru.notes import Note
 from memthru.save.claims import Status
 from memthru.save.reading import Place
-from memthru.store.timeline import STATUS, plain
+from memthru.store.timeline import STATUS, ending_of, plain
 from memthru.text import topics, wording
-from memthru.text.quotes import vocabulary, words
+from memthru.text.detection import is_english
+from memthru.text.intents import CUTOFF, Intent
+from memthru.text.people import relation_of
+from memthru.text.quotes import words
+from memthru.text.words import STOP_WORDS
 
-_REFERS_BACK = vocabulary("he she him her it that one there")
+_ENDS_A_THING = re.compile(
+    r"(?:I|We) (?:sold|lost|quit|left|finished|cancell?ed) (?:my|our|the) \w+\W*", re.I
+)
+_PLAIN_WORDS = 6
 
 
 def is_nothing(value: str | None) -> bool:
-    return plain(value) in ("", "none", "no", "false", "unknown", "nothing")
+    return plain(value) in ("", "...", "none", "no", "false", "unknown", "nothing")
 
 
 def targets_of(ending: Note, known: Sequence[Note]) -> list[Note]:
@@ -29,29 +37,41 @@ def targets_of(ending: Note, known: Sequence[Note]) -> list[Note]:
     return [fact for fact in loose if fact.key == ending.key] or [
         fact
         for fact in loose
-        if topics.tie_of(fact.key or "") or topics.speaks_of(fact.key or "", ending.quote or "")
+        if relation_of(fact.key or "") or topics.speaks_of(fact.key or "", ending.quote or "")
     ]
 
 
-def endings(ending: Note, status: Status, place: Place, known: Sequence[Note]) -> list[Note]:
-    sentence = place.sentence
+def endings(
+    ending: Note,
+    status: Status,
+    place: Place,
+    known: Sequence[Note],
+    intents_of: Callable[[str], Mapping[Intent, float]],
+) -> list[Note]:
     targets = targets_of(ending, known)
-    if wording.is_english(sentence):
-        of_key, found = topics.speaks_of(ending.key or "", sentence), set(words(sentence))
-        named = bool(place.value) or not found.isdisjoint(words(plain(ending.value)))
-        if wording.ENDING.search(sentence):
-            borne_out = named or of_key or not found.isdisjoint(_REFERS_BACK)
-        else:
-            # "Biscuit lives with my aunt now" may end a fact. "I work at Acme" only states it.
-            borne_out = (
-                named and not of_key and any(plain(fact.quote) != plain(ending.quote) for fact in targets)
-            )
-        if not borne_out:
-            return []
+    if _invented(ending, place, targets, intents_of(place.sentence)):
+        return []
     ending = replace(ending, options=ending.options | {STATUS: status})
     if not targets:
         # The fact may yet arrive, from a job that is behind this one.
         return [ending if place.value else replace(ending, source="inferred")] if ending.value else []
-    return [
-        replace(ending, id=new_id("n"), key=fact.key, value=fact.value, many=fact.many) for fact in targets
-    ]
+    return [ending_of(fact, ending) for fact in targets]
+
+
+def _invented(ending: Note, place: Place, targets: Sequence[Note], heard: Mapping[Intent, float]) -> bool:
+    """Most endings are told indirectly, so one is refused only where the words speak against it."""
+    sentence = place.sentence
+    if any(plain(fact.quote) == plain(ending.quote) for fact in targets):
+        return True
+    found, of_key = set(words(sentence)), topics.speaks_of(ending.key or "", sentence)
+    named = bool(place.value) or not found.isdisjoint(set(words(plain(ending.value))) - STOP_WORDS)
+    if _ENDS_A_THING.fullmatch(sentence):
+        return not (named or of_key)
+    if max(heard["change"], heard["revoke"]) >= CUTOFF or wording.ENDING.search(sentence):
+        return False
+    # "Biscuit lives with my aunt now" may end a fact. "I work at Acme" only states it.
+    if named:
+        return of_key and is_english(sentence)
+    return len(found) <= _PLAIN_WORDS and (
+        heard["statement"] >= CUTOFF or not wording.states_something(sentence)
+    )

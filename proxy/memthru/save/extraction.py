@@ -1,42 +1,56 @@
 """The `extract` job: a conversation's waiting messages go to a model, and what is believed of its answer is kept."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.block import zone_of
+from memthru.recall.meaning import Meaning
 from memthru.save import material
 from memthru.save.admit import Screen
 from memthru.save.answers import BadAnswer, CutOff
 from memthru.save.claims import read_claims
 from memthru.save.facts import put_fact
+from memthru.save.followups import LOST_PINS
+from memthru.save.judge import scores_of
 from memthru.save.models import Borrowed, Models
 from memthru.save.prompts import load_prompt
 from memthru.save.reading import Reading
 from memthru.save.verify import believe, heeded
 from memthru.settings import Settings
-from memthru.store import facts
-from memthru.store.database import Database
+from memthru.store import facts, notes
+from memthru.store.database import Change, Database
 from memthru.store.jobs import Job
+from memthru.store.notes import slot
 from memthru.text import wording
 from memthru.text.forgetting import Asked, read_request
+from memthru.text.intents import Intent
 from memthru.text.quotes import VERY_LONG, find
 from memthru.text.secrets import REDACTED
+from memthru.text.sentences import sentences
 
 _WAITING_READ, _KNOWN_READ, _EARLIER_READ = 48, 1000, 40
 _MESSAGES_A_CALL = 12
 _MOST_FAILURES = 3
+_MOST_SENTENCES, _FAINT = 8, 0.3
 
 
 class Extractor:
     def __init__(
-        self, db: Database, settings: Settings, models: Models, guards: Guards, forgetter: Forgetter
+        self,
+        db: Database,
+        settings: Settings,
+        models: Models,
+        guards: Guards,
+        forgetter: Forgetter,
+        meaning_for: Callable[[str], Meaning | None],
     ) -> None:
         self._forgetter = forgetter
         self._db, self._models, self._guards, self._zone = db, models, guards, settings.zone
+        self._meaning_for = meaning_for
         self._prompt = load_prompt("extract", settings.prompt_dir)
 
     async def __call__(self, job: Job) -> bool:
@@ -64,11 +78,7 @@ class Extractor:
         size, backwards = _MESSAGES_A_CALL if job.attempts < 3 else 1, job.attempts % 2 == 0
         with self._db.read() as conn:
             waiting = facts.due(conn, job.space, job.key, _WAITING_READ, newest=backwards)
-        empty = {
-            note.id
-            for note in waiting
-            if len(note.text) <= VERY_LONG and not wording.states_something(note.text)
-        }
+        empty = {note.id for note in waiting if self._states_nothing(note.text)}
         if empty:
             with self._db.write(job.space) as change:
                 facts.mark_due(change, empty, False)
@@ -83,6 +93,18 @@ class Extractor:
             batches[-1].append(message)
             left -= cost
         return batches[::-1] if backwards else batches, len(waiting) == _WAITING_READ
+
+    def _states_nothing(self, text: str) -> bool:
+        """ "Give me metric units" looks like a bare order, so what the rules would skip is read for its intents too."""
+        if len(text) > VERY_LONG or wording.states_something(text):
+            return False
+        heard = map(self._intents_of, sentences(text)[:_MOST_SENTENCES])
+        return all(
+            scores[intent] < _FAINT for scores in heard for intent in ("instruction", "revoke", "statement")
+        )
+
+    def _intents_of(self, sentence: str) -> dict[Intent, float]:
+        return scores_of(self._meaning_for(sentence), sentence)
 
     async def _extract(self, job: Job, borrowed: Borrowed, batch: Sequence[Note]) -> bool:
         """False if the messages have to be read again, because something that the model saw has changed."""
@@ -100,11 +122,13 @@ class Extractor:
             if not facts.unchanged(conn, job.space, batch):
                 return None
             around = facts.before(conn, job.space, batch[-1], 2 * _WAITING_READ + _EARLIER_READ)
-            known = facts.known(conn, job.space, _KNOWN_READ)
+            known = facts.known(conn, job.space.for_user(), _KNOWN_READ)
         long = {message.id for message in batch if len(message.text) > VERY_LONG}
         read = [replace(one, text=material.own_words(one)) if one.id in long else one for one in batch]
         zone = zone_of(job.payload["zone"]) if job.payload.get("zone") else self._zone
-        reading = Reading(read, around, known, zone, bool(job.payload.get("roleplay")), long)
+        reading = Reading(
+            read, around, known, zone, self._intents_of, bool(job.payload.get("roleplay")), long
+        )
         return reading, material.material(reading)
 
     def _store(self, job: Job, reading: Reading, shown: Sequence[Note], answer: str) -> bool:
@@ -116,18 +140,29 @@ class Extractor:
         claims = [claim for claim in claims if not any(find(claim.quote, wish.quote) for _, wish in caught)]
         heard = [self._forgetter.hears(job.space, message.text) for message, _ in caught]
         believed = believe(claims, reading)
-        with self._db.write(job.space) as change:
+        with self._db.write(job.space.for_user()) as change:
             if not facts.unchanged(change.conn, job.space, shown):
                 return False
             # A fact quotes a stored message, which holds a secret only if the policy keeps them.
             screen = Screen(self._guards.within(change), keeps_secrets=True)
             for fact in believed:
                 if not any(marker in (fact.value or "") for marker in (FORGOTTEN, REDACTED)):
-                    put_fact(change, fact, screen)
-            facts.mark_due(change, said, False)
+                    _pin_again(change, put_fact(change, fact, screen), said[fact.derived_from[0]])
+            facts.mark_extracted(change, said)
             for (message, wish), twice in zip(caught, heard, strict=True):
                 self._forgetter.hold_caught(change, message, wish.about, twice)
         return True
+
+
+def _pin_again(change: Change, fact: Note | None, message: Note) -> None:
+    lost = message.options.get(LOST_PINS)
+    if (
+        fact
+        and not fact.hidden
+        and isinstance(lost, dict)
+        and (place := slot(fact.subject, fact.key)) in lost
+    ):
+        notes.update(change, fact, pinned=True, pinned_by_user=bool(lost[place]))
 
 
 def _may_ask(message: Note) -> bool:

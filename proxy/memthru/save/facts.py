@@ -2,23 +2,15 @@
 
 from dataclasses import fields, replace
 
-from memthru.notes import Note
+from memthru.notes import USER, Note, fact_text
+from memthru.save import people
 from memthru.save.admit import Screen, admit, screened
-from memthru.store import facts, notes, timeline
+from memthru.store import facts, notes, profile, timeline
 from memthru.store.database import Change
 from memthru.store.facts import settle
 from memthru.store.notes import slot
 
-__all__ = ["USER", "edit_fact", "fact_text", "put_fact", "settle"]
-
-USER = "user"
-
 _EDITABLE = [field.name for field in fields(Note) if field.name not in ("id", "seq")]
-
-
-def fact_text(subject: str | None, key: str | None, value: str | None) -> str:
-    owner = "" if (subject or USER).casefold() == USER else f"{subject}'s "
-    return f"{owner}{(key or '').replace('_', ' ')}: {value or ''}"
 
 
 def put_fact(change: Change, fact: Note, screen: Screen) -> Note | None:
@@ -31,7 +23,18 @@ def put_fact(change: Change, fact: Note, screen: Screen) -> Note | None:
         return next(iter(admit(change, [fact], screen)), None)
     if (note := screened(change.conn, change.space, fact, screen)) is None:
         return None
-    stored = {fact.id: fact for fact in facts.of_key(change.conn, change.space, note.subject, note.key)}
+    if not people.concerns_people(note):
+        return _put(change, note, screen)
+    known = facts.people(change.conn, change.space)
+    kept = _put(change, people.refiled(note, people.known_as(note.subject or USER, known)), screen)
+    people.gather(change, [kept, *known] if not kept.hidden else known)
+    return notes.get(change.conn, change.space, [kept.id])[kept.id]
+
+
+def _put(change: Change, note: Note, screen: Screen) -> Note:
+    if (others := facts.rivals(change.conn, change.space, note)) is None:
+        others = facts.of_key(change.conn, change.space, note.subject, note.key)
+    stored = {fact.id: fact for fact in others}
     value = timeline.plain(note.value)
     twins = [fact for fact in stored.values() if timeline.plain(fact.value) == value]
     status = note.options.get(timeline.STATUS)
@@ -52,7 +55,12 @@ def put_fact(change: Change, fact: Note, screen: Screen) -> Note | None:
     if not note.hidden:
         return note
     shown = [arranged[twin.id] for twin in twins if twin.id in arranged and not arranged[twin.id].hidden]
-    return max((fact for fact in shown if fact.time <= note.time), key=lambda fact: fact.time, default=note)
+    first = max((fact for fact in shown if fact.time <= note.time), key=lambda fact: fact.time, default=note)
+    if first is note or status or not timeline.trusted(note):
+        return first
+    # A repeat may say more of what it is, or move its end.
+    told = {name: getattr(note, name) for name in ("role", "until") if getattr(note, name)}
+    return first if profile.EDITED in first.options else notes.update(change, first, **told)
 
 
 def edit_fact(change: Change, old: Note, new: Note) -> Note:

@@ -7,13 +7,31 @@ from memthru.notes import Note
 from memthru.policy import Policy
 from memthru.recall.block import zone_name
 from memthru.save.models import Borrowed
-from memthru.store import jobs
+from memthru.store import jobs, notes
 from memthru.store.database import Change
 from memthru.store.facts import EXTRACT, mark_due
+from memthru.store.notes import slot
 from memthru.store.summaries import ALL_CHATS, SUMMARISE
 
 # Past this share of the budget a cut is near, and a chat that is never quiet still needs its summary.
 _NEARLY_FULL = 0.75
+
+LOST_PINS = "lost_pins"
+"""The option of an edited message that lists the slots of the pinned facts which went with its old words."""
+
+
+def extract_again(
+    change: Change, policy: Policy, borrowed: Borrowed | None, message: Note, lost_pins: Sequence[Note]
+) -> None:
+    """Queue an edited message. A fact that it gives again under the key of a lost pin is pinned in its place."""
+    if not policy.facts.extract:
+        return
+    pins = {slot(fact.subject, fact.key): fact.pinned_by_user for fact in lost_pins}
+    notes.update(
+        change, message, extracted=False, options=message.options | ({LOST_PINS: pins} if pins else {})
+    )
+    mark_due(change, [message.id])
+    queue_followups(change, policy, borrowed, message.conversation or "", [message], fill=0)
 
 
 def queue_followups(

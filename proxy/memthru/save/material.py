@@ -15,7 +15,7 @@ from memthru.text.quotes import VERY_LONG, vocabulary, words
 from memthru.text.sentences import sentences
 
 # With the prompt and the answer these fit a context of 4,096 tokens.
-MESSAGE_ROOM, _KNOWN_ROOM, _REPLY_ROOM = 1700, 350, 60
+MESSAGE_ROOM, _KNOWN_ROOM, _REPLY_ROOM = 1300, 450, 60
 _LONGEST_SCANNED = 200_000
 _ITEM_ENDS = re.compile(r"[,;、，\n]|\band\b")
 _COMMON = vocabulary("the and for with from that this have has was not you")
@@ -66,7 +66,7 @@ def bounded(schema: dict[str, Any] | None, reading: Reading) -> dict[str, Any] |
 
 
 def _known(known: Sequence[Note], said: str) -> tuple[list[str], list[Note]]:
-    """The facts that the words touch, whole; then the other keys, for reuse, without their values."""
+    """The profile's facts and those that the words touch; then the other keys, for reuse, without their values."""
     spoken = topics.Spoken(said)
     heard = spoken.words - _COMMON
 
@@ -76,7 +76,14 @@ def _known(known: Sequence[Note], said: str) -> tuple[list[str], list[Note]]:
             for word in words((fact.value or "")[:200])
         )
         subject = fact.subject != "user" and not heard.isdisjoint(words(fact.subject or ""))
-        return 3 * value + 3 * subject + ((fact.key or "") in spoken) * (2 if fact.subject == "user" else 1)
+        # An ending may share no word with what it ends, so the profile's facts are always shown whole.
+        standing = fact.role not in (None, "detail")
+        return (
+            standing
+            + 3 * value
+            + 3 * subject
+            + ((fact.key or "") in spoken) * (2 if fact.subject == "user" else 1)
+        )
 
     lines: dict[str, Note] = {}
     keys, left = set(), _KNOWN_ROOM

@@ -4,6 +4,7 @@ import asyncio
 import json
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,6 +73,8 @@ class Models:
         self.keyring = Keyring()
         self._settings, self._upstreams, self._fingerprints, self._db = settings, upstreams, fingerprints, db
         self._named = settings.extract_model or None
+        self._last: TTLCache[str, Borrowed] = TTLCache(_KEYS_HELD, _KEY_SECONDS)
+        self._last_lock = threading.Lock()
         self._off = (self._named or "").lower() == "none"
 
     def borrow(self, request: Destination, headers: Mapping[str, str]) -> Borrowed | None:
@@ -107,11 +110,21 @@ class Models:
             )
         return Borrowed(self._named)
 
+    def last_for(self, space: Space) -> Borrowed | None:
+        """What the space's last job asked, or else the named model: for work that no chat has brought."""
+        with self._last_lock:
+            last = self._last.get(space.id)
+        with suppress(BadRequest):
+            return last or self.configured()
+        return None
+
     def of(self, job: Job) -> Borrowed | None:
         """What a job asks. None if memthru has since been told to make no such call."""
         borrowed = Borrowed(job.payload.get("model"), job.credential, job.payload.get("protocol"))
         if self._named and self._named != borrowed.model and job.credential is None:
             borrowed = Borrowed(self._named)
+        with self._last_lock:
+            self._last[job.space.id] = borrowed
         return None if self._off or self._route(borrowed).is_echo else borrowed
 
     async def ask(

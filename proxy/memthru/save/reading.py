@@ -1,10 +1,11 @@
 """What an extractor was given, and where in it a claim's quote stands."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
 from memthru.notes import Note
+from memthru.text.intents import Intent
 from memthru.text.sentences import Span, sentence_at
 
 
@@ -18,6 +19,7 @@ class Reading:
     known: Sequence[Note]
     """The space's current facts, newest first."""
     zone: tzinfo
+    intents_of: Callable[[str], Mapping[Intent, float]]
     roleplay: bool = False
     excerpted: Container[str] = ()
     """Ids of the very long messages, which stand here as the part of them that was shown."""
@@ -48,6 +50,10 @@ class Place:
         return self.value or (self.quote[1] - 1, self.quote[1])
 
     @property
-    def sentence(self) -> str:
+    def sentence_span(self) -> Span:
         first, last = sentence_at(self.message.text, self.focus[0])
-        return self.message.text[min(first, self.quote[0]) : max(last, self.quote[1])]
+        return min(first, self.quote[0]), max(last, self.quote[1])
+
+    @property
+    def sentence(self) -> str:
+        return self.message.text[slice(*self.sentence_span)]

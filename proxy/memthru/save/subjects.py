@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from memthru.notes import Note
+from memthru.notes import USER, Note
 from memthru.save.claims import Claim
-from memthru.save.facts import USER
+from memthru.save.people import known_as
 from memthru.save.reading import Place, Reading
-from memthru.store.notes import slot
-from memthru.text import roleplay, topics, wording
+from memthru.text import roleplay, wording
+from memthru.text.detection import is_english
 from memthru.text.kin import relation
-from memthru.text.quotes import vocabulary, words
+from memthru.text.people import relation_of
+from memthru.text.quotes import relayed_from, vocabulary, words
 
 SPEAKER = vocabulary("user i me my myself we self speaker human author person")
 _NOT_A_SUBJECT = vocabulary("assistant ai you model system chatbot")
@@ -18,7 +19,7 @@ _OWNER = re.compile(r"^(?:the[ _])?(?:(?:user(?:['’]s|s)?|my|our)[ _.]+(?=\w)(
 
 
 def subject_of(
-    claim: Claim, place: Place, reading: Reading, known: Sequence[Note]
+    claim: Claim, place: Place, reading: Reading, known: Sequence[Note], instructs: bool
 ) -> tuple[str | None, bool]:
     """The subject, and whether the words bear the extractor out. None: nobody who can be named."""
     message, text = place.message, place.message.text
@@ -29,13 +30,16 @@ def subject_of(
     if subject.casefold() in SPEAKER or subject in (message.speaker, *own_names):
         subject = USER
 
+    if subject == USER and (speaker := relayed_from(text, place.focus)):
+        return speaker, False
+
     names = {fact.subject.casefold() for fact in known if fact.subject} - {USER}
     names |= {
         (fact.value or "").casefold()
         for fact in known
-        if (fact.value or "").istitle() and topics.tie_of(fact.key or "")
+        if (fact.value or "").istitle() and relation_of(fact.key or "")
     }
-    spoken_of = wording.spoken_of(text, place.focus, names) if place.value else None
+    spoken_of = wording.spoken_of(text, place.focus, names) if place.value and not instructs else None
     right = True
     if subject != USER:
         right = _is_meant(subject, place, reading, names, of_self=spoken_of == USER)
@@ -50,15 +54,12 @@ def subject_of(
     acted = claim.story or roleplay.in_story(text, place.focus, earlier, reading.roleplay)
     if acted and not roleplay.is_aside(text, place.focus):
         subject = roleplay.story_subject(subject)
-    spelled = (
-        other for other in dict.fromkeys(fact.subject for fact in known) if _same(other or "", subject)
-    )
-    return next(spelled, subject), right
+    return known_as(subject, known), right
 
 
 def _is_meant(subject: str, place: Place, reading: Reading, names: set[str], of_self: bool) -> bool:
     """Whether the words can be about this subject, who is not the user."""
-    if _mentions(subject, place.sentence) or not wording.is_english(place.sentence):
+    if _mentions(subject, place.sentence) or not is_english(place.sentence):
         return True
     if (
         of_self
@@ -81,9 +82,3 @@ def _mentions(subject: str, text: str) -> bool:
     found = set(words(text))
     found |= set(filter(None, map(relation, found)))
     return any(word in found or relation(word) in found for word in words(subject))
-
-
-def _same(one: str, other: str) -> bool:
-    """ "Mum" and "mother" are one subject."""
-    one, other = (relation(name.casefold()) or name for name in (one, other))
-    return one == other or slot(one, "") == slot(other, "")

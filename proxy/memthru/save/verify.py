@@ -3,22 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import tzinfo
+from datetime import date, tzinfo
 
-from memthru.notes import FORGOTTEN, Note
+from memthru.notes import FORGOTTEN, Note, fact_text
 from memthru.save.claims import Claim, Wish
 from memthru.save.endings import endings, is_nothing, targets_of
-from memthru.save.facts import fact_text
 from memthru.save.reading import Place, Reading
 from memthru.save.subjects import SPEAKER, subject_of
 from memthru.store.timeline import ORDER, STATUS, plain
 from memthru.text import dates, topics, wording
-from memthru.text.quotes import find, is_pasted, words
+from memthru.text.detection import is_english
+from memthru.text.quotes import find, is_pasted, word_spans, words
 from memthru.text.secrets import REDACTED, redact
+from memthru.text.words import STOP_WORDS, fold, stem, word_list
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _WEEKDAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day")
-_LONGEST_QUOTE = 500
+_LONGEST_QUOTE, _LONGEST_VALUE = 500, 200
+_SURE = 0.8
+_NEGATING = word_list("negating") | {"t", "stop", "quit", "without", "avoid"}
+_CLAUSE_ENDS = re.compile(r"[,;.!?，。\n]")
 
 
 def believe(claims: Sequence[Claim], reading: Reading) -> list[Note]:
@@ -59,15 +63,20 @@ def _places(claim: Claim, messages: Sequence[Note]) -> Iterator[Place]:
 
 def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) -> list[Note]:
     message, text = place.message, place.message.text
+    value, in_quote = _dated(claim.value, place, reading.zone)
+    if not in_quote and claim.status == "true" and (reworded := _reworded(claim.value, place)):
+        place, value, in_quote = reworded, text[slice(*reworded.quote)], True
+    # "Never", "should" and "could you" are how instructions are given, and no sign of doubt.
+    instructs = claim.role == "instruction" or (claim.role is None and _instructs(place, reading))
+    place = _with_its_negation(place) if instructs else place
     label = f"{claim.key.replace('_', ' ')} {'' if is_nothing(claim.value) else claim.value}"
-    stance = wording.stance(text, place.focus, label)
-    subject, rightly_placed = subject_of(claim, place, reading, known)
+    stance = "stated" if instructs else wording.stance(text, place.focus, label)
+    subject, rightly_placed = subject_of(claim, place, reading, known, instructs)
     if subject is None or stance == "unreal" or _unstorable(claim, text):
         return []
-    if not wording.states_something(place.sentence):
+    if not instructs and claim.status == "true" and not wording.states_something(place.sentence):
         return []
 
-    value, in_quote = _dated(claim.value, place, reading.zone)
     own = rightly_placed and stance != "unsure" and not is_pasted(text, place.focus)
     own = own and message.id not in reading.excerpted
     first, last = place.quote
@@ -80,11 +89,15 @@ def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) 
         importance=claim.importance,
         cues=claim.cues,
         approximate=message.approximate,
+        metadata=message.metadata,
         utc_offset=message.utc_offset,
         subject=subject,
         key=_key(claim.key, subject, known),
         value=value,
         quote=text[first:last] if last - first <= _LONGEST_QUOTE else place.sentence[:_LONGEST_QUOTE],
+        role="instruction" if instructs else claim.role,
+        sensitive=claim.sensitive,
+        until=_until(claim, message.day(reading.zone)),
         options={ORDER: message.seq},
     )
     status = claim.status
@@ -96,16 +109,53 @@ def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) 
         elif place.value:
             return []
     if status != "true":
-        return [_worded(ending) for ending in endings(fact, status, place, known)]
+        return [_worded(ending) for ending in endings(fact, status, place, known, reading.intents_of)]
 
     reply = reading.reply_before(message)
     context = f"{text}\n{reply.text[-400:] if reply else ''}"
-    astray = wording.is_english(place.sentence) and topics.contradicts(
-        claim.key, text[: place.focus[0]], place.sentence, context
+    astray = (
+        not instructs
+        and is_english(place.sentence)
+        and topics.contradicts(claim.key, text[: place.focus[0]], place.sentence, context)
     )
     if astray or not in_quote or _says_nothing(claim):
         fact = replace(fact, source="inferred")
     return [_worded(replace(fact, many=_many(claim, fact, place.sentence, known)))]
+
+
+def _reworded(value: str, place: Place) -> Place | None:
+    """Where the user says what a reworded value mostly says. Their words then take the value's place."""
+    text, (first, last) = place.message.text, place.sentence_span
+    wanted = {stem(fold(word)) for word in words(value) if fold(word) not in STOP_WORDS}
+    spans = sorted(
+        word_spans(text, first, last), key=lambda span: not place.quote[0] <= span[0] < place.quote[1]
+    )
+    found: dict[str, tuple[int, int]] = {}
+    for span in spans:
+        found.setdefault(stem(fold(text[slice(*span)])), span)
+    held = sorted(found[word] for word in wanted if word in found)
+    if not held or (len(held) < len(wanted) and (len(held) < 2 or 2 * len(held) < len(wanted))):
+        return None
+    quote = min(place.quote[0], held[0][0]), max(place.quote[1], held[-1][1])
+    return Place(place.message, quote, held[-1]) if quote[1] - quote[0] <= _LONGEST_VALUE else None
+
+
+def _instructs(place: Place, reading: Reading) -> bool:
+    return reading.intents_of(place.message.text[slice(*place.quote)])["instruction"] >= _SURE
+
+
+def _with_its_negation(place: Place) -> Place:
+    """An instruction is shown by its quote, so "use emoji" must not be cut out of "never use emoji"."""
+    text, (start, end) = place.message.text, place.quote
+    clause = start - len(_CLAUSE_ENDS.split(text[max(0, start - 40) : start])[-1])
+    before = [span for span in word_spans(text, clause, start)[-4:] if fold(text[slice(*span)]) in _NEGATING]
+    if not before:
+        return place
+    return replace(place, quote=(max(clause, text.rfind(" ", 0, before[0][0]) + 1), end))
+
+
+def _until(claim: Claim, said: date) -> date | None:
+    return claim.until if claim.role in ("state", None) and claim.until and claim.until >= said else None
 
 
 def _worded(fact: Note) -> Note:
@@ -157,7 +207,9 @@ def _dated(value: str, place: Place, zone: tzinfo) -> tuple[str, bool]:
 def _many(claim: Claim, fact: Note, sentence: str, known: Sequence[Note]) -> bool:
     held = [other for other in known if (other.subject, other.key) == (fact.subject, fact.key)]
     is_list = any(other.many for other in held)
-    if claim.many or (is_list and len(held) > 1):
+    if claim.many or (fact.role == "instruction" and topics.holds_a_list(claim.key)):
+        return True
+    if is_list and len(held) > 1:
         return True
     if wording.SWITCHES.search(sentence):
         return False

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
-from memthru.notes import Note, Space
+from memthru.notes import USER, Note, Space
 from memthru.store import notes, summaries, timeline
 from memthru.store.database import Change, Connection, batches
 from memthru.store.notes import COLUMNS, CURRENT, select_in, slot
 from memthru.store.tables import notes as table
+from memthru.text.people import relation_of
 
 EXTRACT = "extract"
 
 _OF_SLOT = select(*COLUMNS).where(table.c.space == bindparam("space"), table.c.slot == bindparam("slot"))
+_OUTLINES = _OF_SLOT.with_only_columns(*table.c["id", "value", "time", "valid_until", "hidden"])
 _DUE = (
     table.update()
     .where(table.c.space == bindparam("in_space"), table.c.id.in_(bindparam("ids", expanding=True)))
@@ -24,6 +26,39 @@ def of_key(conn: Connection, space: Space, subject: str | None, key: str | None)
     """Every saying of a subject and key, hidden and past ones included."""
     rows = conn.execute(_OF_SLOT, {"space": space.id, "slot": slot(subject, key)})
     return list(filter(space.shows, map(notes.from_row, rows)))
+
+
+def rivals(conn: Connection, space: Space, fact: Note) -> list[Note] | None:
+    """The current facts that a new value would replace. None unless it is new, and later than all that was said.
+
+    That is the usual case, and it spares reading the whole history of a key with hundreds of values.
+    """
+    listed = conn.execute(_OUTLINES, {"space": space.id, "slot": slot(fact.subject, fact.key)}).all()
+    value, time = timeline.plain(fact.value), fact.time.timestamp()
+    if timeline.STATUS in fact.options or any(
+        row.time >= time or timeline.plain(row.value) == value for row in listed
+    ):
+        return None
+    current = [] if fact.many else [row.id for row in listed if row.valid_until is None and not row.hidden]
+    found = list(notes.get(conn, space, current).values())
+    return None if any(timeline.SETTLED in rival.options for rival in found) else found
+
+
+def about(conn: Connection, space: Space, subject: str) -> list[Note]:
+    """Every saying about this subject, hidden and past ones included."""
+    return notes.fetch(conn, select_in(space, table.c.kind == "fact", table.c.subject == subject))
+
+
+def people(conn: Connection, space: Space) -> list[Note]:
+    """Newest first: the facts that name the user's people and pets, and one fact of every other subject."""
+    in_sight = (table.c.space == space.id, table.c.kind == "fact", table.c.hidden.is_(None))
+    keys = conn.execute(select(table.c.key).where(*in_sight, table.c.subject == USER).distinct()).scalars()
+    found = [fact for key in keys.all() if relation_of(key or "") for fact in of_key(conn, space, USER, key)]
+    first = select(func.min(table.c.seq)).where(*in_sight, table.c.subject != USER).group_by(table.c.subject)
+    found += notes.fetch(conn, select(*COLUMNS).where(table.c.seq.in_(first)))
+    return sorted(
+        (fact for fact in found if not fact.hidden and space.shows(fact)), key=lambda fact: -fact.seq
+    )
 
 
 def sayings(conn: Connection, space: Space, fact: Note) -> list[Note]:
@@ -98,6 +133,12 @@ def known(conn: Connection, space: Space, limit: int) -> list[Note]:
 def mark_due(change: Change, ids: Iterable[str], due: bool = True) -> None:
     for batch in batches(ids):
         change.conn.execute(_DUE, {"in_space": change.space.id, "ids": batch, "due": due or None})
+
+
+def mark_extracted(change: Change, ids: Iterable[str]) -> None:
+    for batch in batches(ids):
+        these = table.update().where(table.c.space == change.space.id, table.c.id.in_(batch))
+        change.conn.execute(these.values(extract_due=None, extracted=True))
 
 
 def due(conn: Connection, space: Space, conversation: str, limit: int, newest: bool = False) -> list[Note]:

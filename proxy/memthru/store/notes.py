@@ -128,7 +128,7 @@ def add(change: Change, new: Sequence[Note]) -> None:
     rows = [
         {name: _column(getattr(note, name)) for name in _FIELDS if name != "seq"}
         | shared
-        | {"slot": slot(note.subject, note.key)}
+        | {"slot": slot(note.subject, note.key), "pinned_by_user": _pinned_by_user(change, note)}
         for note in new
     ]
     change.conn.execute(_INSERT, rows)
@@ -137,12 +137,16 @@ def add(change: Change, new: Sequence[Note]) -> None:
     jobs.enqueue(change.conn, change.space, "embed")
 
 
+def _pinned_by_user(change: Change, note: Note) -> bool:
+    return note.pinned and (note.pinned_by_user or change.space.as_user)
+
+
 def update(change: Change, note: Note, **changes: Any) -> Note:
     """Change some fields of a note that was read in this transaction. New words are embedded again."""
     if changes.get("text", note.text) != note.text:
         changes["statements"] = ()
-    if not changes.get("pinned", True):
-        changes["pinned_by_user"] = False
+    if changes.get("pinned", note.pinned) != note.pinned:
+        changes.setdefault("pinned_by_user", changes["pinned"] and change.space.as_user)
     changed = {name: value for name, value in changes.items() if value != getattr(note, name)}
     if not changed:
         return note

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from memthru.notes import Note
+from memthru.notes import Note, new_id
 
 STATUS = "status"
 """The option that makes a saying an ending ("ended") or a correction ("false")."""
@@ -32,6 +32,12 @@ def plain(value: str | None) -> str:
 def trusted(fact: Note) -> bool:
     """The user said it, or a person wrote or confirmed it."""
     return fact.source in ("said", "written") or fact.confirmed or fact.pinned
+
+
+def ending_of(fact: Note, words: Note) -> Note:
+    """The saying by which these words, which have a status, end or correct this fact."""
+    matter = {name: getattr(fact, name) for name in ("subject", "key", "value", "many", "text")}
+    return replace(as_said(words), id=new_id("n"), role=fact.role, until=None, **matter)
 
 
 def as_said(fact: Note) -> Note:

@@ -28,7 +28,7 @@ class Trace:
     notes: list[dict[str, Any]] = field(default_factory=list)
     """`{id, place, score, why, spans}`, this turn's first and best first.
 
-    `place` is recalled, pinned, summary or carried (recalled for an earlier turn, and still in the prompt);
+    `place` is recalled, profile, pinned, summary or carried (recalled for an earlier turn, and still in the prompt);
     `why` maps each signal to what it added to the score.
     """
     unranked: dict[str, list[str]] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Trace:
     and where tool results were shortened, `cleared`: `{results, clipped, tokens, tools}`."""
     tokens: dict[str, int] = field(default_factory=dict)
     """`client`, `sent`, `notes`, `trimmed` and `budget`; and what `sent` is made of: `system`, `tools`,
-    `pins`, `summary`, `history`, `carried`, `recalled` and `turn`."""
+    `profile`, `pins`, `summary`, `history`, `carried`, `recalled` and `turn`."""
     notice: str | None = None
     """What the model was told about a forget."""
 

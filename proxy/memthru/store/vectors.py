@@ -26,7 +26,7 @@ _MARK = (
     notes.update()
     .where(notes.c.space == bindparam("owner"), notes.c.id == bindparam("note"))
     .where(notes.c.version == bindparam("read_at"))
-    .values(embedded=bindparam("model"))
+    .values(embedded=bindparam("model"), judged=None)
 )
 _BESIDE = (
     vectors.update()

@@ -2,7 +2,7 @@
 
 _PEOPLE = """
     mother=mom=mum=mama=mommy=mummy father=dad=papa=daddy parent brother=bro sister=sis sibling twin
-    son daughter child=kid=children=baby wife husband=hubby partner=spouse girlfriend boyfriend
+    son daughter child=kid=children=baby wife husband=hubby partner=spouse girlfriend=gf boyfriend=bf
     fiance=fiancee=fiancé=fiancée ex grandmother=grandma=granny=nana=gran grandfather=grandpa=granddad
     grandparent grandson granddaughter grandchild=grandchildren aunt=auntie uncle cousin niece nephew
     stepmother=stepmom stepfather=stepdad stepson stepdaughter stepbrother stepsister

@@ -1,14 +1,15 @@
 """Whom a fact's subject, key or value names: "my Mum" and "mother" are one person."""
 
 import re
+from itertools import groupby
 
 from memthru.text.kin import relation
 from memthru.text.words import STOP_WORDS, fold, words
 
 _OWNERS = {"user", "users", "s"}
 _NAMING = {"name", "names", "s"}
-_ONE_OF_MANY = {"favourite", "favorite"}
-_CAPITALISED = re.compile(r"\b[^\W\d_a-z][^\W\d_]{2,}")
+_ONE_OF_MANY = {"favourite", "favorite", "main"}
+_WORD = re.compile(r"[^\W\d_]+")
 _CALLED = re.compile(r"\b(?:named|called) (\w+)", re.IGNORECASE)
 
 
@@ -30,9 +31,13 @@ def relation_of(key: str) -> str | None:
 
 def names_in(value: str) -> list[str]:
     """The names in a value such as "a husky named Segfault" or "girlfriend Marisol". A short value is one."""
-    named = [word for word in value.split() if not relation(fold(word)) and fold(word) not in STOP_WORDS]
-    capitalised = [word for word in _CAPITALISED.findall(" ".join(named)) if word[0].isupper()]
-    return _CALLED.findall(value) or ([" ".join(capitalised)] if capitalised else named[: len(named) == 1])
+    pieces = [
+        word if not relation(fold(word)) and fold(word) not in STOP_WORDS else ""
+        for word in _WORD.findall(value)
+    ]
+    runs = [" ".join(run) for capital, run in groupby(pieces, lambda word: word[:1].isupper()) if capital]
+    named = list(filter(None, pieces))
+    return _CALLED.findall(value) or runs[:1] or named[: len(named) == 1]
 
 
 def _is_name(word: str, subject: str) -> bool:

@@ -30,6 +30,14 @@ _LEAD_IN = re.compile(
         [^\n:.]{0,80}(?::\s|[.?]?[ ]*\n\s*\n)""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Someone else's line, as messengers copy it: "[12/03/2026, 18:02] Bram:", "12/03/26, 18:02 - Bram:", "From Bram:".
+_RELAYED = re.compile(
+    r"""^[ \t]*+(?:\[[^\]\n]{0,30}\d[:.]\d\d[^\]\n]{0,24}\][ ]*+
+                |[\d./-]{6,10},?[ ]\d{1,2}:\d\d[^\n-]{0,8}-[ ]
+                |(?:fwd?:[ ])?(?:(?:message|text|forwarded)[ ])?(?:from|von|от)[ ](?!(?:now|here|today|jetzt)\b))
+        (?P<name>[^\W\d][\w.'’-]{0,24}(?:[ ][\w.'’-]{1,24}){0,2}):\s""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
 _QUOTED = re.compile(
     r""""[^"]*"|“[^“”]*”|„[^„“”]*[“”]|«[^«»]*»|「[^「」]*」|`[^`\n]*`|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w))*['’](?!\w)"""
 )
@@ -41,6 +49,10 @@ def vocabulary(listed: str) -> frozenset[str]:
 
 def words(text: str) -> list[str]:
     return [_fold(word) for word in _WORD.findall(text)]
+
+
+def word_spans(text: str, start: int, end: int) -> list[Span]:
+    return [word.span() for word in _WORD.finditer(text, start, end)]
 
 
 def find(needle: str, text: str, start: int = 0, end: int | None = None) -> list[Span]:
@@ -55,9 +67,15 @@ def find(needle: str, text: str, start: int = 0, end: int | None = None) -> list
     ]
 
 
+def relayed_from(text: str, span: Span) -> str | None:
+    """Whose words these are, if they follow someone's name in a copied chat or a passed-on message."""
+    speakers = [line["name"] for line in _RELAYED.finditer(text, 0, min(span[0] + 1, VERY_LONG))]
+    return speakers[-1] if speakers else None
+
+
 def is_pasted(text: str, span: Span) -> bool:
     """Whether these words lie in a fence, a quotation, a forwarded mail or a very long text."""
-    if len(text) > VERY_LONG:
+    if len(text) > VERY_LONG or relayed_from(text, span):
         return True
     start = span[0]
     if (lead_in := _LEAD_IN.search(text)) and lead_in.end() <= start:

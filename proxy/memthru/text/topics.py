@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from memthru.text.kin import ANIMALS, WIDER, relation
+from memthru.text.people import relation_of
 from memthru.text.quotes import vocabulary, words
 
 
@@ -70,12 +71,6 @@ _TIES = re.compile(
 )
 
 
-def tie_of(key: str) -> str | None:
-    """The relation that a key gives the name of, as "cousin" and "dog_name" do."""
-    named = [word for word in words(key) if word not in ("name", "names", "s")]
-    return relation(named[-1]) if named and _ONE_OF_MANY.isdisjoint(named[:1]) else None
-
-
 def _of(key: str) -> Topic | None:
     named = words(key)
     # "dog_name" and "project name" are not the topic "name".
@@ -86,7 +81,7 @@ def _of(key: str) -> Topic | None:
 
 def holds_a_list(key: str) -> bool:
     """For an extractor that does not say: whether a second value of this key stands beside the first."""
-    named, tie, topic = words(key), tie_of(key), _of(key)
+    named, tie, topic = words(key), relation_of(key), _of(key)
     if not _ONE_OF_MANY.isdisjoint(named):
         return False
     if tie:
@@ -105,7 +100,7 @@ class Spoken:
         self._topics = [topic for topic in _TOPICS if topic.said_with.search(text)]
 
     def __contains__(self, key: str) -> bool:
-        tie = tie_of(key)
+        tie = relation_of(key)
         if tie and (tie in self._ties or tie in self._wider or WIDER.get(tie) in self._ties):
             return True
         return _of(key) in self._topics or any(
@@ -122,7 +117,7 @@ def contradicts(key: str, lead: str, sentence: str, context: str) -> bool:
 
     `lead` is the text before the value, and `context` the message with the reply before it.
     """
-    tie, topic = tie_of(key), _of(key)
+    tie, topic = relation_of(key), _of(key)
     if (tie or topic) and _LEADS.search(lead[-40:]) and not speaks_of(key, sentence):
         return True
     if speaks_of(key, context):

@@ -69,6 +69,14 @@ class Destination:
         return self.upstream == "echo"
 
     @property
+    def is_ollama(self) -> bool:
+        """By LiteLLM's name for it, its usual port, or its name in the address."""
+        if self.upstream == "litellm":
+            return (self.model or "").startswith("ollama")
+        address = urlsplit(self.upstream).netloc.lower()
+        return address.endswith(":11434") or "ollama" in address
+
+    @property
     def has_key(self) -> bool:
         """Whether it can be called without a key of the client's."""
         return self.authorization is not None or (self.upstream == "litellm" and is_keyless(self.model or ""))

@@ -65,7 +65,7 @@ def page(new_page, proxy):
 @pytest.fixture
 def visit(page, person):
     """Opens a page of the person's memory."""
-    return lambda path="": page.goto(f"/ui{path}?user={person.user}")
+    return lambda path="/memory": page.goto(f"/ui{path}?user={person.user}")
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,19 @@ MARKUP = (
     """<img src=x onerror="alert(1)"><b hx-get="/x" hx-trigger="load">{{ 7*7 }}</b>"""
     """</textarea>'"><script>alert(2)</script>"""
 )
-PAGES = ("", "/replies", "/ask", "/facts", "/fragments", "/review", "/forget", "/files", "/status", "/spaces")
+PAGES = (
+    "",
+    "/memory",
+    "/replies",
+    "/ask",
+    "/facts",
+    "/fragments",
+    "/review",
+    "/forget",
+    "/files",
+    "/status",
+    "/spaces",
+)
 
 
 def button(within, name):
@@ -321,7 +333,7 @@ def test_markup_inside_a_note_stays_text(page, proxy, upstream):
     for path in (*PAGES, f"/notes/{fact['id']}"):
         page.goto(f"/ui{path}?{query}")
         expect(planted).to_have_count(0)
-        if path in ("", "/replies", "/facts", "/fragments", "/review"):
+        if path in ("/memory", "/replies", "/facts", "/fragments", "/review"):
             expect(page.locator("main")).to_contain_text(MARKUP)
     page.goto(f"/ui/fragments?{query}")
     button(page, "Edit").click()

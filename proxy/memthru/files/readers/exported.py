@@ -65,6 +65,7 @@ def line_of(note: Note) -> str:
     """Fields that are empty or false are left out."""
     given = ((name, getattr(note, name)) for name in Line.model_fields)
     fields = {name: value for name, value in given if value or name == "text" or isinstance(value, float)}
+    fields |= {"sensitive": False} if note.sensitive is False and note.role else {}
     fields |= {"until": note.until.isoformat()} if note.until else {}
     fields |= {"utc_offset": 0} if note.utc_offset == 0 else {}
     line = json.dumps(fields, ensure_ascii=False, default=iso)

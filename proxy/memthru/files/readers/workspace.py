@@ -9,8 +9,7 @@ from memthru.files import markdown, pages
 from memthru.files.markdown import Item
 from memthru.files.reader import Reading
 from memthru.files.times import Times
-from memthru.notes import Kind, Note, Source, now
-from memthru.save.facts import fact_text
+from memthru.notes import Kind, Note, Source, fact_text, now
 
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

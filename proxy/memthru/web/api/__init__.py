@@ -7,12 +7,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from memthru.web.api import files, forget, links, notes, reviews, status, traces
+from memthru.web.api import files, forget, links, notes, profile, reviews, status, traces
 from memthru.web.api.endpoint import Endpoint
 from memthru.web.api.openapi import describe
 from memthru.web.bodies import json_response
 
-_MODULES = (notes, traces, forget, reviews, status, files, links)
+_MODULES = (notes, profile, traces, forget, reviews, status, files, links)
 ENDPOINTS = [found for module in _MODULES for found in vars(module).values() if isinstance(found, Endpoint)]
 
 

@@ -1,12 +1,13 @@
 """Notes: listing, writing, editing and searching them."""
 
 from dataclasses import asdict
+from datetime import date
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from memthru.memory import notes
-from memthru.notes import Kind, Source
+from memthru.notes import Kind, Role, Source
 from memthru.web.api.endpoint import Call, Input, Output, Time, endpoint
 from memthru.web.api.shapes import Note, RankedNote, SpaceName
 
@@ -41,6 +42,9 @@ class NoteChanges(Input):
     confirmed: bool | None = None
     importance: Importance | None = None
     emotion: Emotion | None = None
+    role: Role | None = Field(None, description="What it is to the profile; `detail` keeps it out.")
+    sensitive: bool | None = Field(None, description="Show it only when the turn is about it.")
+    until: date | None = Field(None, strict=False, description="The last day of a state.")
     subject: str | None = None
     key: str | None = None
     value: Value | None = None
@@ -58,6 +62,12 @@ class NewNote(NoteChanges):
 
 class NoteWithHistory(Note):
     history: list[Note] = Field(description="A fact's earlier values, newest first.")
+
+
+class EditedNote(Note):
+    warnings: list[str] = Field(
+        description="What else the edit took away, such as a fact made from the old words."
+    )
 
 
 class Feedback(Input):
@@ -104,18 +114,19 @@ def get_note(call: Call) -> dict[str, Any]:
     return note.public() | {"history": [old.public() for old in call.here.notes.history(note)]}
 
 
-@endpoint("PATCH", "/api/notes/{id}", {200: Note}, body=NoteChanges)
+@endpoint("PATCH", "/api/notes/{id}", {200: EditedNote}, body=NoteChanges)
 def edit_note(call: Call, body: NoteChanges) -> dict[str, Any]:
     """Edit, pin or confirm a note.
 
     The words that an edit takes out are scrubbed.
     """
-    return call.here.notes.edit(call.id, **dict(body)).public()
+    note, warnings = call.here.notes.correct(call.id, **dict(body))
+    return note.public() | {"warnings": warnings}
 
 
 @endpoint("POST", "/api/notes/{id}/feedback", {200: Note}, body=Feedback)
 def mark_note(call: Call, body: Feedback) -> dict[str, Any]:
-    """Mark a note helpful or wrong, which moves it in later rankings."""
+    """Mark a note helpful or wrong. A wrong one is not shown until it is marked helpful."""
     return call.here.notes.mark(call.id, body.helpful).public()
 
 

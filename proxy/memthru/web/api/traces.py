@@ -9,7 +9,9 @@ from memthru.web.api.shapes import RankedNote, SpaceName
 
 
 class TracedNote(RankedNote):
-    place: str = Field(description="recalled, pinned, summary, carried (from an earlier turn) or missed.")
+    place: str = Field(
+        description="recalled, profile, pinned, summary, carried (from an earlier turn) or missed."
+    )
 
 
 class Trace(Output):

@@ -10,6 +10,7 @@ from memthru.web.panel import (
     files,
     forget,
     fragments,
+    profile,
     replies,
     review,
     sign_in,
@@ -17,6 +18,20 @@ from memthru.web.panel import (
     timeline,
 )
 
-_MODULES = (sign_in, timeline, entries, replies, ask, facts, fragments, review, forget, files, status, assets)
+_MODULES = (
+    sign_in,
+    profile,
+    timeline,
+    entries,
+    replies,
+    ask,
+    facts,
+    fragments,
+    review,
+    forget,
+    files,
+    status,
+    assets,
+)
 
 routes = [route for module in _MODULES for route in vars(module).values() if isinstance(route, Route)]

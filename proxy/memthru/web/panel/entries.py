@@ -32,7 +32,10 @@ def edit(visit: Visit) -> Response:
     else:
         name = "value" if note.key else "text"
         fields = {name: visit.text(name)}
-    return _changed(visit, visit.here.notes.edit(note.id, **fields), "Saved.")
+    note, warnings = visit.here.notes.correct(note.id, **fields)
+    return _changed(
+        visit, note, " ".join(["Saved.", *(f"{told[0].upper()}{told[1:]}." for told in warnings)])
+    )
 
 
 @page("POST", "/ui/notes/{id}/pin")

@@ -20,8 +20,12 @@ _PAGE = 40
 _YEARS = range(1000, 9001)
 
 
-@page("GET", "/ui")
+@page("GET", "/ui/memory")
 def timeline(visit: Visit) -> Response:
+    return listing(visit)
+
+
+def listing(visit: Visit) -> Response:
     filters = {name: visit.text(name) for name in FILTERS}
     found = visit.here.notes.page(
         q=filters["q"],
@@ -56,7 +60,7 @@ def add(visit: Visit) -> Response:
     if not visit.flag("text"):
         raise BadRequest("write something to remember first")
     visit.here.notes.add(notes.Draft(text=visit.text("text"), pinned=visit.flag("pin")))
-    return visit.go("/ui")
+    return visit.go("/ui/memory")
 
 
 def _welcome(visit: Visit) -> Response:

@@ -100,6 +100,8 @@ SIGNALS = {
     "feedback": "you found it right",
     "mood": "comforting",
     "fragment": "its keyword came up",
+    "profile": "in your profile",
+    "corrected": "you corrected it",
     "pinned": "pinned",
     "summary": "stands in for older messages",
     "carried": "recalled earlier in this chat",

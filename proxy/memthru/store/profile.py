@@ -1,0 +1,91 @@
+"""The notes that may enter the profile, and those that wait to be judged for it."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from sqlalchemy import CompoundSelect, Text, bindparam, cast, or_, select, text, union_all
+
+from memthru.notes import Kind, Note, Space
+from memthru.store import notes
+from memthru.store.corrections import CORRECTED
+from memthru.store.database import Change, Connection, batches
+from memthru.store.notes import COLUMNS, CURRENT, select_in
+from memthru.store.tables import notes as table
+from memthru.store.tables import spaces
+
+EDITED = "edited"
+"""The option that marks a note which a person has changed by hand: the space's version when its words last were."""
+WRITTEN_BY = "written_by"
+"""The option that marks a written note as a tool's or an imported document's."""
+
+_OF_A_ROLE = 60
+_MOST_CHANGES = 50
+# SQLite uses a partial index only where the query repeats its condition word for word.
+_HAS_ROLE, _UNJUDGED = text("role <> 'detail'"), text("judged IS NULL AND source <> 'replied'")
+_IN_SPACE = table.c.space == bindparam("space")
+_NEWEST = (table.c.time.desc(), table.c.seq.desc())
+_OPTIONS = cast(table.c.options, Text)
+_BY_HAND = (
+    select(*COLUMNS)
+    .where(_IN_SPACE, table.c.version > bindparam("version"), CURRENT)
+    .where(or_(table.c.source == "written", *(_OPTIONS.like(f'%"{name}"%') for name in (EDITED, CORRECTED))))
+    .order_by(table.c.version.desc(), table.c.seq.desc())
+    .limit(_MOST_CHANGES)
+)
+
+
+def candidates(conn: Connection, space: Space, kinds: Iterable[Kind]) -> list[Note]:
+    """The newest current notes of each role and kind."""
+    if not (wanted := tuple(sorted({*kinds} & {"fact", "journal", "message"}))):
+        return []
+    return [notes.from_row(row) for row in conn.execute(_candidates(wanted), {"space": space.id})]
+
+
+@cache
+def _candidates(kinds: tuple[str, ...]) -> CompoundSelect[Any]:
+    lists = (
+        select(*COLUMNS)
+        .where(_IN_SPACE, _HAS_ROLE, table.c.role == role, table.c.kind == kind, CURRENT)
+        .order_by(*_NEWEST)
+        .limit(_OF_A_ROLE)
+        for role in ("instruction", "profile", "state")
+        for kind in kinds
+    )
+    return union_all(*(select(one.subquery()) for one in lists))
+
+
+def changed_by_hand(conn: Connection, space: Space, version: int) -> list[Note]:
+    """The current notes that a person has written, edited or corrected, and that have changed since this version."""
+    return [notes.from_row(row) for row in conn.execute(_BY_HAND, {"space": space.id, "version": version})]
+
+
+def edited_since(note: Note, version: int) -> bool:
+    edited = note.options.get(EDITED)
+    return isinstance(edited, int) and edited > version
+
+
+def unjudged(conn: Connection, space: Space, limit: int) -> list[Note]:
+    """Oldest first, since a statement is read against those before it."""
+    return notes.fetch(
+        conn, select_in(space).where(_UNJUDGED).order_by(table.c.time, table.c.seq).limit(limit)
+    )
+
+
+def spaces_to_judge(conn: Connection) -> list[Space]:
+    waiting = select(table.c.seq).where(table.c.space == spaces.c.id, _UNJUDGED)
+    names = select(spaces.c.tenant, spaces.c.user, spaces.c.persona).where(waiting.exists())
+    return [Space(*row) for row in conn.execute(names)]
+
+
+def mark_judged(change: Change, ids: Iterable[str]) -> None:
+    for batch in batches(ids):
+        these = table.update().where(table.c.space == change.space.id, table.c.id.in_(batch))
+        change.conn.execute(these.values(judged=True))
+
+
+def stated_before(conn: Connection, space: Space, message: Note, limit: int) -> list[Note]:
+    """The newest earlier messages that hold statements."""
+    stating = (table.c.kind == "message", table.c.statements.is_not(None), table.c.hidden.is_(None))
+    query = select_in(space, *stating, table.c.time <= message.time.timestamp() + 1e-5)
+    return notes.fetch(conn, query.order_by(*_NEWEST).limit(limit))
