@@ -56,6 +56,10 @@ def _memory(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
     groups = {title: [note for note in found if note.id not in listed] for title, found in groups.items()}
     groups = {"Your profile, which every chat is told": profile, **groups}
     sections = [_section(title, found, request) for title, found in groups.items() if found]
+    if held := here.reviews.hidden():
+        sections.append(
+            f"Hidden at your request: {held}. /forget erases the latest, and /undo brings it back."
+        )
     return "\n\n".join(sections) or "Nothing is remembered yet. Just chat, or use /remember or /pin."
 
 

@@ -74,3 +74,17 @@ def test_a_mistake_is_one_line_and_erases_nothing(ada, capsys, arguments):
 def test_a_mistyped_folder_is_no_clean_audit(ada, tmp_path, capsys):
     assert run(["audit", "739154", "--data", str(tmp_path / "typo")]) != 0
     assert "holds no memthru.db" in capsys.readouterr().err
+
+
+def test_a_preview_is_confirmed_and_the_forget_is_listed_and_lifted(ada, capsys):
+    def answer(*arguments):
+        assert run([*arguments, "--user", "ada", "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    ada.say("My locker code is 739154.")
+    made = answer("forget", "739154", "--preview", answer("forget", "739154", "--dry-run")["preview"])["id"]
+    assert run(["forget", "--list", "--user", "ada"]) == 0
+    assert made in capsys.readouterr().out
+    assert answer("forget", "--lift", made)["lifted_at"]
+    assert ada.guard.empty
+    assert [answer(command)["paused"] for command in ("pause", "resume")] == [True, False]

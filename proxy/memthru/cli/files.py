@@ -35,6 +35,9 @@ def import_files(
         bool,
         typer.Option("--extract", help="Also extract facts, with billed calls to MEMTHRU_EXTRACT_MODEL."),
     ] = False,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Import what was forgotten earlier too.")
+    ] = False,
     dates: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option("--dates", help="How to read a date such as 01/02/2024.")
     ] = None,
@@ -58,6 +61,7 @@ def import_files(
                 brought,
                 dry_run=dry_run,
                 extract=extract,
+                restore=restore,
                 dates=dates,
                 encoding=encoding,
                 from_user=from_user,
@@ -86,6 +90,8 @@ def export(
     """Write a space as JSON Lines that import back whole, or as Markdown."""
     path = path or output
     with options.here() as here:
+        if held := here.reviews.hidden():
+            warn(f"{held} notes are hidden by a held forget, and are left out; see `memthru review`")
         if path and str(path) != "-":
             here.files.export_to(format, path)
             options.show({"format": format, "path": str(path)}, f"Wrote {options.space} to {path}.")

@@ -170,6 +170,8 @@ def receipt_text(receipt: "Receipt", where: str) -> str:
         lines = [table(("ID", "KIND", "DATE", "TEXT", "LEFT"), rows), f"Would erase from {where}: {counts}."]
         lines.append(f"To erase exactly this, give --preview {receipt.preview} in place of --dry-run.")
         lines += ["Without --confirm it would be held for review."] * receipt.would_hold
+    if receipt.id:
+        lines.append(f"`memthru forget --lift {receipt.id}` lets it be stored again.")
     if not receipt.dry_run:
         lines.append(
             f"Copies remaining: {receipt.remaining}."

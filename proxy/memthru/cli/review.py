@@ -67,6 +67,13 @@ def _entry_text(entry: "Entry") -> str:
         lines.append(
             f"Without an answer it is erased on {datetime.fromtimestamp(review.due_at, UTC).date()}."
         )
-    for note in entry.evidence[:_EVIDENCE_SHOWN]:
+    shown = entry.evidence if entry.is_forget else entry.evidence[:_EVIDENCE_SHOWN]
+    for note in shown:
         lines.append(f"{note.id}  {note.time.date()}  {' '.join(note.text.split())[:100]}")
+        lines += (
+            [f"  would become: {' '.join(entry.left[note.id].split())[:100]}"]
+            if note.id in entry.left
+            else []
+        )
+    lines += [f"and {more} more"] if (more := len(review.note_ids) - len(shown)) > 0 else []
     return "\n  ".join(lines)

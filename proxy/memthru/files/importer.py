@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from memthru import tokens
 from memthru.errors import Conflict, StoreError
 from memthru.files.reader import Report
+from memthru.files.restore import Restore
 from memthru.forget.guard import Guards
 from memthru.notes import Note, Space, new_id
 from memthru.policy import Policy
@@ -17,6 +18,9 @@ from memthru.store import facts, imports, notes, spaces
 from memthru.store.database import Change, Connection, Database, batches
 
 ALREADY_HERE = "already in memory"
+_HOW_TO_RESTORE = (
+    "what was forgotten earlier is left out; to import it too, use --restore (restore=true in the API)"
+)
 _PATIENCE = 600
 _BATCH_NOTES = 100
 _BATCH_CHARACTERS = 200_000
@@ -35,6 +39,8 @@ class Import:
     """Called often, and outside transactions, to let chats go first."""
     on_said: Callable[[str], None] = lambda _id: None
     """Gets the id of each of the user's messages, whether it is new or was here already."""
+    restore: Restore | None = None
+    """Set if what was forgotten earlier is to be imported too."""
 
     _id: str = field(default_factory=lambda: new_id("i"))
     _batch: int = 0
@@ -78,6 +84,8 @@ class Import:
             with self.db.write(self.space) as change:
                 self._go_on(change)
                 imports.finish(change, self._id)
+                if self.restore:
+                    self.restore.finish(change)
         except BaseException:
             # With the database down too, the batches stay logged and `undo_abandoned` removes them.
             with suppress(StoreError):
@@ -112,7 +120,7 @@ class Import:
             ready = self._screened(conn, batch)
         with self.db.write(self.space) as change:
             self._go_on(change)
-            screen = Screen(self.guards.within(change), keeps_secrets=True)
+            screen = Screen(None if self.restore else self.guards.within(change), keeps_secrets=True)
             kept = admit(change, self._fresh(change.conn, ready), screen)
             if kept:
                 self._batch += 1
@@ -135,7 +143,8 @@ class Import:
             raise Conflict("the import was stopped: the space was erased meanwhile")
 
     def _screened(self, conn: Connection, batch: list[Note]) -> list[Note]:
-        screen = Screen(self.guards.of(spaces.state(conn, self.space), conn), self.policy.save.secrets)
+        guard = None if self.restore else self.guards.of(spaces.state(conn, self.space), conn)
+        screen = Screen(guard, self.policy.save.secrets)
         ready = []
         for note in batch:
             self.pause()
@@ -143,6 +152,7 @@ class Import:
             if allowed is None or not self._forgotten.isdisjoint(note.derived_from):
                 self._forgotten.add(note.id)
                 self.report.skip("forgotten earlier")
+                self.report.warn(_HOW_TO_RESTORE)
             else:
                 ready.append(weigh(allowed))
         return ready
@@ -160,8 +170,12 @@ class Import:
             twin = twin or _same_message(note, chatted.get(note.link, []))
             if note.kind == "message" and note.source == "said" and not note.hidden:
                 self.on_said(twin or note.id)
+            mends = self.restore is not None and self.restore.add(note, twin)
             if twin:
-                self.report.skip(ALREADY_HERE)
+                if mends:
+                    self._count([note])
+                else:
+                    self.report.skip(ALREADY_HERE)
                 if twin != note.id and "memthru" in self.report.formats:
                     self._renamed[note.id] = twin
                 continue

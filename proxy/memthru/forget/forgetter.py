@@ -326,9 +326,7 @@ class Forgetter:
                 receipt.erased += plan.counts(conn, look.space)
                 listed = notes.get(conn, look.space, [note.id for note in plan.notes[:1000]]).values()
                 receipt.notes += sorted(listed, key=lambda note: (note.time, note.seq))
-                receipt.left |= {
-                    id_: changes.get("text", note.text) for id_, (note, changes) in plan.cuts.items()
-                }
+                receipt.left |= plan.left
                 seen += [(note.id, receipt.left.get(note.id)) for note in plan.notes if note.seq <= up_to]
             covered = [look.space for look in looks]
             receipt.out_of_reach = out_of_reach(conn, self._settings, covered, target.everything)
@@ -362,7 +360,11 @@ class Forgetter:
         remaining, covered = 0, [look.space for look in looks]
         with self._db.read() as conn:
             for space, removed in gone.items():
-                remaining += sum(place.copies for place in audit.in_words(conn, space, values))
+                # The notes that came after a confirmed preview were to stay.
+                places = list(audit.in_words(conn, space, values))
+                found = notes.get(conn, space, filter(None, (place.id for place in places))).values()
+                later = {note.id for note in found if note.seq > (looks[0].up_to or note.seq)}
+                remaining += sum(place.copies for place in places if place.id not in later)
                 remaining += len(notes.get(conn, space, (note.id for note in removed)))
             beyond = out_of_reach(conn, self._settings, covered, everything)
             beyond += internal_notes(conn, covered, None if everything else values)

@@ -13,17 +13,9 @@ from memthru.forget.targets import Target
 from memthru.notes import Note, Space
 from memthru.store import copies, erasures, facts, notes, reviews, summaries, timeline
 from memthru.store.database import Change, Connection
-from memthru.store.erasures import Extent, Reach
+from memthru.store.erasures import STORES, Extent, Reach
 from memthru.text.folding import squash
 from memthru.text.values import is_distinctive
-
-STORES = {
-    "message": "messages",
-    "fact": "facts",
-    "summary": "summaries",
-    "fragment": "fragments",
-    "journal": "journal",
-}
 
 _MOST_ECHOED = 200
 
@@ -43,6 +35,11 @@ class Plan:
     @property
     def notes(self) -> list[Note]:
         return [*self.whole.values(), *(note for note, _ in self.cuts.values())]
+
+    @property
+    def left(self) -> dict[str, str]:
+        """By id, the text that is left of the notes that stay."""
+        return {id_: changes.get("text", note.text) for id_, (note, changes) in self.cuts.items()}
 
     def counts(self, conn: Connection, space: Space) -> Counter[str]:
         """By store. A note's keyword postings and graph entries are made from its row, and go with it."""

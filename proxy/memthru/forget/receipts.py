@@ -9,16 +9,16 @@ from memthru.errors import BadRequest
 from memthru.forget.audit import notes_holding
 from memthru.forget.finder import Values
 from memthru.forget.holding import DAYS_HELD
-from memthru.forget.plans import STORES
 from memthru.notes import Note, Space
 from memthru.settings import Settings
 from memthru.store import chains, copies, folders, spaces
 from memthru.store.database import Connection
+from memthru.store.erasures import STORES
 from memthru.store.reclaim import POSTGRES_LIMITS
 from memthru.store.reviews import Review
 
 _ALWAYS_COUNTED = (*STORES.values(), "vectors", "reviews")
-_NOTES_SHOWN = 200
+_NOTES_SHOWN = 1000
 
 
 class Shown(NamedTuple):

@@ -15,6 +15,7 @@ from memthru.files.folders import write_privately
 from memthru.files.importer import Import
 from memthru.files.intake import Intake, Progress
 from memthru.files.reader import Choices, Report
+from memthru.files.restore import Restore
 from memthru.files.sources import File
 from memthru.files.times import DateOrder
 from memthru.fingerprints import Fingerprints
@@ -27,7 +28,7 @@ from memthru.policy.model import ForgetPolicy
 from memthru.save.followups import queue_followups
 from memthru.save.models import Borrowed, Models
 from memthru.settings import Settings
-from memthru.store import jobs, notes
+from memthru.store import jobs, notes, spaces
 from memthru.store.database import Database, batches
 from memthru.store.facts import EXTRACT
 from memthru.tokens import count
@@ -63,6 +64,7 @@ class Files:
         *,
         dry_run: bool = False,
         extract: bool = False,
+        restore: bool = False,
         dates: DateOrder | None = None,
         encoding: str | None = None,
         from_user: str | None = None,
@@ -92,6 +94,9 @@ class Files:
         with ExitStack() as stack:
             incoming = Intake(brought, choices, report, stack, advance).notes(self._fingerprints)
             job = Import(self._db, self._guards, self._space, policy, report, pace.pause)
+            if restore:
+                with self._db.read() as conn:
+                    job.restore = Restore(self._guards.of(spaces.state(conn, self._space), conn))
             if dry_run:
                 job.preview(incoming)
                 return report

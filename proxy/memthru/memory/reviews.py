@@ -1,11 +1,12 @@
 """The one list of what waits for a person: held forgets and the nightly pass's suggestions."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memthru.errors import Conflict, NotFound
 from memthru.fingerprints import Fingerprints
+from memthru.forget import holding
 from memthru.forget.cutting import FORGET
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.holding import REASONS
@@ -14,12 +15,12 @@ from memthru.notes import Note, Space, iso
 from memthru.save.nightly import deciding, describing
 from memthru.save.nightly.describing import Description
 from memthru.save.nightly.suggestion import BY_TOOL, Suggestion, stands
-from memthru.store import notes, panel, reviews
+from memthru.store import notes, reviews
 from memthru.store.database import Connection, Database
 from memthru.store.reviews import Review
 from memthru.store.reviews import State as State
 
-_EVIDENCE = 50
+_EVIDENCE = 1000
 _DECIDED = 50
 
 
@@ -33,6 +34,8 @@ class Entry:
     """For a held forget, the first of the notes that it hides."""
     receipt: Receipt | None = None
     """Of a forget that was just approved."""
+    left: dict[str, str] = field(default_factory=dict)
+    """For a held forget, by id, what approving it would leave of the notes that are only cut."""
 
     @property
     def is_forget(self) -> bool:
@@ -52,7 +55,7 @@ class Entry:
             "title": self.title,
             "reason": self.reason,
             "proposal": self.proposal,
-            "evidence": [note.public() for note in self.evidence],
+            "evidence": [note.public() | {"left": self.left.get(note.id)} for note in self.evidence],
             **{name: iso(at) for name, at in times.items()},
             **(self.receipt.public() if self.receipt else {}),
         }
@@ -82,14 +85,23 @@ class Reviews:
             return Entry(review, shown.title, shown.reason, shown.proposal, shown.evidence) if shown else None
         with self._db.read() as conn:
             hidden = notes.get(conn, self._space, review.note_ids[:_EVIDENCE]).values()
+            cuts = review.state == "open" and not review.detail["everything"]
+            left = holding.plan_of(conn, self._space, self._fingerprints, review)[0].left if cuts else {}
         count = review.detail.get("count", len(review.note_ids))
         title = f"Forget {count} note{'s' * (count != 1)}"
         evidence = sorted(hidden, key=lambda note: (note.time, note.seq))
-        return Entry(review, title, REASONS[review.detail["reason"]], None, evidence, receipt)
+        return Entry(review, title, REASONS[review.detail["reason"]], None, evidence, receipt, left)
 
     def waiting(self) -> int:
+        """How many entries the list of open reviews has."""
         with self._db.read() as conn:
-            return panel.open_reviews(conn, self._space)
+            found = reviews.listed(conn, self._space)
+        return sum(review.kind == FORGET or self.suggestion(review) is not None for review in found)
+
+    def hidden(self) -> int:
+        """How many notes the held forgets hide."""
+        with self._db.read() as conn:
+            return len({id_ for review in holding.waiting(conn, self._space) for id_ in review.note_ids})
 
     def held(self, forget: Held) -> dict[str, Any]:
         """A forget that was just held, as the API and `--json` give it. It may span the user's personas."""

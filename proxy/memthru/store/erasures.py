@@ -11,6 +11,15 @@ from memthru.notes import Space, iso, new_id
 from memthru.store.database import Change, Connection, batches, upsert
 from memthru.store.tables import cleanups, erasures, forgets, reviews, tombstones
 
+STORES = {
+    "message": "messages",
+    "fact": "facts",
+    "summary": "summaries",
+    "fragment": "fragments",
+    "journal": "journal",
+}
+"""What a receipt calls each kind of note."""
+
 Extent = Literal["whole", "cut", "opening"]
 """How much of a note went. An "opening", in an older release's marks, went whole."""
 Reach = Literal["all", "prose", "sources"]
@@ -34,6 +43,10 @@ class PastForget(NamedTuple):
     """None for a tombstone from before forgets were listed."""
     erased: dict[str, int]
     lifted_at: float | None = None
+
+    @property
+    def note_count(self) -> int:
+        return sum(self.erased.get(store, 0) for store in STORES.values())
 
     def public(self) -> dict[str, Any]:
         time, lifted = (

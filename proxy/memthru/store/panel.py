@@ -7,12 +7,7 @@ from sqlalchemy import func, or_, select, tuple_
 from memthru.notes import Note, Space
 from memthru.store.database import Connection, batches
 from memthru.store.notes import CURRENT, fetch, select_in, slot
-from memthru.store.tables import notes, reviews, spaces
-
-
-def open_reviews(conn: Connection, space: Space) -> int:
-    waiting = select(func.count()).where(reviews.c.space == space.id, reviews.c.state == "open")
-    return conn.execute(waiting).scalar_one()
+from memthru.store.tables import notes, spaces
 
 
 def spaces_named(

@@ -20,6 +20,9 @@ _WRITE = 2**20
 class ImportQuery(Input):
     dry_run: bool = False
     extract: bool = False
+    restore: bool = Field(
+        False, description="Import what was forgotten earlier too, and lift its tombstones."
+    )
     name: str = Field("the file", max_length=255, description="The file's name, which dates a daily log.")
     dates: Literal["dmy", "mdy"] | None = None
     encoding: str | None = Field(None, max_length=40)
@@ -61,7 +64,10 @@ async def import_file(call: Call, query: ImportQuery) -> dict[str, Any]:
 
 @endpoint("GET", "/api/export", {200: [media for media, _ in _FILES.values()]}, query=ExportQuery)
 def export(call: Call, query: ExportQuery) -> Response:
-    """The space as JSON Lines that import back whole, or as a zip of Markdown."""
+    """The space as JSON Lines that import back whole, or as a zip of Markdown.
+
+    Notes that a held forget hides are left out, and the header `X-Memory-Held` counts them.
+    """
     return download(call.here, query.format)
 
 
@@ -72,6 +78,8 @@ def download(here: Handle, format: Literal["jsonl", "markdown"]) -> Response:
     # A database that is down should give an error, not a 200 with half a file.
     begun = [next(pieces), next(pieces, b"")]
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    if held := here.reviews.hidden():
+        headers["X-Memory-Held"] = str(held)
     return StreamingResponse(chain(begun, pieces), headers=headers, media_type=media)
 
 

@@ -8,8 +8,7 @@ from starlette.responses import Response
 from memthru.errors import BadRequest
 from memthru.memory import forgets
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
-from memthru.web.api.reviews import Review
-from memthru.web.api.shapes import Note
+from memthru.web.api.reviews import Review, ShownNote
 from memthru.web.bodies import json_response
 
 
@@ -28,10 +27,6 @@ class ForgetBody(Input):
     )
 
 
-class ShownNote(Note):
-    left: str | None = Field(description="What would be left of the text. Null if the note goes whole.")
-
-
 class Receipt(Output):
     id: str | None = Field(
         description="Of the forget, by which it can be lifted. Null if it changed nothing."
@@ -43,7 +38,7 @@ class Receipt(Output):
     would_hold: bool = Field(False, description="In a dry run: it would be held, unless `confirm` is true.")
     preview: str | None = Field(None, description="In a dry run, the token that confirms it.")
     notes: list[ShownNote] = Field(
-        [], description="In a dry run, up to 200 of the notes that would go or be cut."
+        [], description="In a dry run, up to 1,000 of the notes that would go or be cut."
     )
 
 

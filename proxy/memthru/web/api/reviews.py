@@ -9,6 +9,12 @@ from memthru.web.api.endpoint import Call, Input, Output, endpoint
 from memthru.web.api.shapes import Note
 
 
+class ShownNote(Note):
+    left: str | None = Field(
+        description="What a forget would leave of the text. Null if the note goes whole."
+    )
+
+
 class Review(Output):
     id: str
     kind: str = Field(description="`forget`, or the kind of a suggestion.")
@@ -16,7 +22,9 @@ class Review(Output):
     title: str
     reason: str
     proposal: str | None = Field(description="The words that approving a suggestion would store.")
-    evidence: list[Note] = Field(description="For a held forget, up to 50 of the notes that it hides.")
+    evidence: list[ShownNote] = Field(
+        description="For a held forget, up to 1,000 of the notes that it hides."
+    )
     time: str
     erases_at: str | None = Field(description="When a held forget is erased even without an answer.")
     decided_at: str | None

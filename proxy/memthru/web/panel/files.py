@@ -70,6 +70,7 @@ def _import(visit: Visit, upload: IO[bytes], progress: _Progress) -> str:
                 [from_stream(name, upload)],
                 dry_run=visit.flag("dry_run"),
                 extract=visit.flag("extract"),
+                restore=visit.flag("restore"),
                 progress=progress,
             )
     except MemthruError as error:

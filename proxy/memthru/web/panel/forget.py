@@ -1,34 +1,61 @@
-"""The Forget page: a preview, a confirmation, the receipt. The value travels in forms, never in an address."""
+"""The Forget page: preview, confirmation and receipt, past forgets, and the pause. No value is in an address."""
 
 from starlette.responses import Response
 
 from memthru.errors import BadRequest, Forbidden
 from memthru.memory.forgets import Receipt
+from memthru.text.details import describe
+from memthru.text.forgetting import LONGEST_REQUEST
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
 _WAYS = dict.fromkeys(("value", "about", "everything"))
+_PAST_SHOWN = 200
 
 
 @page("GET", "/ui/forget")
 def start(visit: Visit) -> Response:
-    return visit.show("forget.html", step=1)
+    return _start(visit, "")
+
+
+@page("POST", "/ui/forget/pause")
+def pause(visit: Visit) -> Response:
+    paused = visit.here.choices.set(paused=visit.flag("paused")).paused
+    return _start(visit, "Memory is paused." if paused else "Memory is on again.")
+
+
+@page("POST", "/ui/forget/{id}/lift")
+def lift(visit: Visit) -> Response:
+    visit.here.forgets.lift(visit.id)
+    return _start(visit, "Nothing has come back, but it can be stored again.")
 
 
 @page("POST", "/ui/forget/preview")
 def preview(visit: Visit) -> Response:
-    return visit.show("forget.html", step=2, receipt=_forget(visit, dry_run=True))
+    how = visit.one_of("how", _WAYS) or "value"
+    # "My phone number" under "Exact words" is meant as a description.
+    if how == "value" and describe(visit.text("what")[:LONGEST_REQUEST]).label.mine:
+        receipt = _forget(visit, "about", dry_run=True)
+        if receipt.notes:
+            return visit.show("forget.html", step=2, how="about", receipt=receipt)
+    return visit.show("forget.html", step=2, how=how, receipt=_forget(visit, how, dry_run=True))
 
 
 @page("POST", "/ui/forget")
 def erase(visit: Visit) -> Response:
-    if visit.text("how") == "everything" and not visit.flag("sure"):
+    how = visit.one_of("how", _WAYS) or "value"
+    if how == "everything" and not visit.flag("sure"):
         raise BadRequest("tick the box to confirm that everything should go; nothing was erased")
-    return visit.show("forget.html", step=3, receipt=_forget(visit, dry_run=False))
+    return visit.show("forget.html", step=3, receipt=_forget(visit, how, dry_run=False))
 
 
-def _forget(visit: Visit, dry_run: bool) -> Receipt:
-    how, what = visit.one_of("how", _WAYS) or "value", visit.text("what")
+def _start(visit: Visit, notice: str) -> Response:
+    past = visit.here.forgets.listed()[:_PAST_SHOWN]
+    return visit.show("forget.html", notice if visit.partial else "", step=1, past=past)
+
+
+def _forget(visit: Visit, how: str, dry_run: bool) -> Receipt:
+    what = visit.text("what")
     if how != "everything" and not what:
         raise BadRequest("type what should be forgotten; nothing was erased")
     if visit.flag("all_personas") and visit.viewer.persona is not None:
@@ -40,6 +67,7 @@ def _forget(visit: Visit, dry_run: bool) -> Receipt:
         all_personas=visit.flag("all_personas"),
         dry_run=dry_run,
         confirm=True,
+        preview=None if dry_run else visit.text("preview") or None,
     )
     assert isinstance(result, Receipt), "a confirmed forget is never held"
     return result

@@ -29,6 +29,9 @@ class Chrome:
     spaces: list[Space]
     more_spaces: bool
     reviews: int
+    hidden: int
+    """The notes that held forgets hide."""
+    paused: bool
 
 
 @dataclass(frozen=True)
@@ -104,11 +107,12 @@ class Visit:
     def chrome(self) -> Chrome:
         try:
             found = self.memory.spaces.visible(self.viewer, "", _SWITCHER + 1)
-            reviews = self.here.reviews.waiting()
+            reviews, hidden = self.here.reviews.waiting(), self.here.reviews.hidden()
+            paused = self.here.choices.get().paused
         except StoreError:
-            found, reviews = [], 0
+            found, reviews, hidden, paused = [], 0, 0, False
         spaces = list(dict.fromkeys([self.viewer.home, self.space, *found[:_SWITCHER]]))
-        return Chrome(self.here.status(), spaces, len(found) > _SWITCHER, reviews)
+        return Chrome(self.here.status(), spaces, len(found) > _SWITCHER, reviews, hidden, paused)
 
     def show(self, template: str, notice: str = "", **context: Any) -> Response:
         """`notice` is said aloud by a screen reader and shown for a moment."""

@@ -59,11 +59,23 @@ JOBS = {
 }
 NOUNS = {"summary": ("summary", "summaries"), "journal": ("journal entry", "journal entries")}
 STORES = {
+    "messages": "Messages",
+    "facts": "Facts",
+    "summaries": "Summaries",
+    "fragments": "Fragments",
     "journal": "Journal entries",
-    "vectors": "Entries in the search by meaning",
-    "reviews": "Suggestions",
-    "traces": "Explanations of replies",
-    "turns": "Records of chat turns",
+}
+# What a receipt names as out of reach, by a word of it, as the person is told. An empty one holds no copy.
+_PLACES = {
+    "transcript": "your chat app’s own history",
+    "provider": "what the model’s provider keeps",
+    "exports": "exports and backups that were made earlier",
+    "personas": "your other personas",
+    "keyed hashes": "",
+    "Chroma": "the server’s disks, until its operator clears them",
+    "PostgreSQL": "the server’s disks, until its operator clears them",
+    "write-ahead": "the server’s disks, until its operator clears them",
+    "old pages": "the server’s disks, for a short while",
 }
 # Its symbol, the button that approves it, and the heading over its proposal.
 SUGGESTIONS = {
@@ -168,3 +180,8 @@ def sentence(message: str) -> str:
 def around(text: str, quote: str | None) -> tuple[str, str, str]:
     """The text before, within and after a quote, so that a template can mark it without marking up text."""
     return text.partition(quote) if quote else (text, "", "")
+
+
+def places(out_of_reach: list[str]) -> list[str]:
+    plain = (next((told for word, told in _PLACES.items() if word in line), line) for line in out_of_reach)
+    return list(dict.fromkeys(filter(None, plain)))
