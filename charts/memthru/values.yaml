@@ -1,7 +1,7 @@
 # With these defaults: one replica on SQLite, with a volume and a generated key for default/default.
 
 image:
-  # No image is published. Build the Dockerfile, push it, and name it here.
+  # A published chart names its image. From a checkout, build the Dockerfile, push it, and name it here.
   repository: memthru
   tag: "" # the chart's appVersion if empty
   digest: "" # sha256:..., used instead of the tag
@@ -13,6 +13,8 @@ fullnameOverride: ""
 upstream:
   # An OpenAI-compatible base URL, litellm or echo. OpenAI if empty.
   url: ""
+  # Where requests in Anthropic's protocol go. If empty, they follow the routes and url, and else go to Anthropic.
+  anthropicUrl: ""
   # The provider's key, from your Secret or given here. With neither, each client sends its own.
   existingSecret: ""
   existingSecretKey: key
@@ -44,6 +46,11 @@ policies: {}
 # auto, english, multilingual, upstream:MODEL or none; the image's own, auto, if empty.
 # The image downloads nothing, so any other model must be built into it.
 embedder: ""
+
+# Caps on each user. 0 is none, and null is memthru's default.
+limits:
+  extractTokensPerDay: null # for memthru's own model calls: 200000
+  maxUserMb: null # of notes: 2048
 
 # Any other setting of memthru.toml. Secrets belong in extraEnv.
 config:

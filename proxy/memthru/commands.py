@@ -82,6 +82,8 @@ def _why(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
 
 
 def _remember(here: Handle, request: ChatRequest, match: Match, text: str, pinned: bool = False) -> str:
+    if request.full:
+        return "Nothing was saved, because this memory is full. Forgetting something makes room."
     if not request.stores:
         why = "memory is paused; send /resume" if request.paused else "this chat does not store anything"
         return f"Nothing was saved, because {why}."
@@ -92,8 +94,9 @@ def _remember(here: Handle, request: ChatRequest, match: Match, text: str, pinne
     if note is None:
         note = here.notes.add(Draft(text=text, pinned=pinned, time=request.time))
     elif pinned:
-        here.notes.pin(note.id)
-    return f"{'Pinned' if pinned else 'Remembered'}: {note.text}"
+        note = here.notes.pin(note.id)
+    warnings = (f"\n\nBut {warning}." for warning in here.notes.warnings(note))
+    return f"{'Pinned' if pinned else 'Remembered'}: {note.text}" + "".join(warnings)
 
 
 def _pin(here: Handle, request: ChatRequest, match: Match, text: str) -> str:

@@ -32,6 +32,7 @@ from memthru.observe.spans import ChatSpan
 from memthru.observe.stopwatch import Stopwatch
 from memthru.protocols import Protocol, Reply
 from memthru.protocols.json import Json
+from memthru.save.limits import Limits
 from memthru.store import spaces
 from memthru.store.spaces import SpaceState
 from memthru.text.forgetting import Asked, ForgetRequest
@@ -134,7 +135,10 @@ class Exchange:
         try:
             with memory.db.read() as conn:
                 state = spaces.state(conn, space)
-                request = replace(request.under(memory.policies, state.chosen), paused=state.paused)
+                full = Limits.of(memory.settings, state.tenant).full(state.user_bytes)
+                request = replace(
+                    request.under(memory.policies, state.chosen), paused=state.paused, full=full
+                )
                 cache, guard = memory.caches.of(state, conn), memory.guards.of(state, conn)
                 return request, match_turns(conn, cache, state, guard, request)
         except Exception as error:

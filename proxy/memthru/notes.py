@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
@@ -23,6 +23,8 @@ SHARED = "{{shared}}"
 """Stands for the user in a shared memory, whose name is its persona. No user can have this name."""
 USER = "user"
 """The subject of a fact about the user."""
+DELETED = ""
+"""Stands for the name of a user who was deleted, in the rows that outlive them."""
 FORGOTTEN = "[forgotten]"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -233,6 +235,15 @@ class Note:
         elif self.kind == "fragment":
             shown |= {"keywords": list(self.keywords), "category": self.category, "options": self.options}
         return shown
+
+
+def has_metadata(metadata: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    """Each wanted field is equal, or is among the values of a list."""
+    return all(
+        name in metadata
+        and (metadata[name] == value or (isinstance(metadata[name], list) and value in metadata[name]))
+        for name, value in wanted.items()
+    )
 
 
 def by_time(notes: Iterable[Note]) -> list[Note]:

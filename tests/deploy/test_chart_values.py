@@ -1,17 +1,20 @@
 """What the chart renders and refuses, with no cluster."""
 
 import json
+import os
+import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 import yaml
 
 import memthru
-from memthru.settings import Settings
+from memthru.settings import Settings, load_settings
 from tests.support.kube import CHART
 from tests.support.needs import need
-from tests.support.programs import find_program
+from tests.support.programs import ROOT, find_program
 
 POSTGRES = {"database": {"existingSecret": "db"}}
 
@@ -50,6 +53,7 @@ def test_it_passes_strict_lint_and_names_this_version(helm):
         ({"replicaCount": 2}, "SQLite serves one replica"),
         ({"autoscaling": {"enabled": True}}, "SQLite serves one replica"),
         ({"replicas": 2}, "replicas"),
+        ({"limits": {"maxUserMb": -1}}, "maxUserMb"),
         ({"replicaCount": "two"}, "replicaCount"),
         ({"upstream": {"url": "localhost:11434"}}, "upstream"),
         ({"upstream": {"key": "a", "existingSecret": "b"}}, "not both"),
@@ -115,3 +119,38 @@ def test_an_extra_variable_replaces_the_charts_own(render):
     host = {"name": "MEMTHRU_HOST", "value": "::"}
     [container] = render({"extraEnv": [host]})["StatefulSet"]["spec"]["template"]["spec"]["containers"]
     assert [entry for entry in container["env"] if entry["name"] == "MEMTHRU_HOST"] == [host]
+
+
+def test_the_caps_and_the_embedder_reach_memthru(render, monkeypatch):
+    def variables(values):
+        [container] = render(values)["StatefulSet"]["spec"]["template"]["spec"]["containers"]
+        return {entry["name"]: entry["value"] for entry in container["env"] if "value" in entry}
+
+    values = {"limits": {"extractTokensPerDay": 5_000_000, "maxUserMb": 0}, "embedder": "multilingual"}
+    given = variables(values | {"upstream": {"anthropicUrl": "http://127.0.0.1:9/v1"}})
+    assert given.pop("MEMTHRU_ANTHROPIC_UPSTREAM") == "http://127.0.0.1:9/v1"
+    for name in given.keys() - variables({}).keys():
+        monkeypatch.setenv(name, given[name])
+    settings = load_settings(upstream="echo")
+    assert (settings.extract_tokens_per_day, settings.max_user_mb) == (5_000_000, 0)
+    assert settings.embedder == "multilingual"
+
+
+def test_a_tag_packages_a_chart_that_names_the_published_image(tmp_path):
+    need(find_program("helm"), "Helm; run .ci/tools")
+    steps = yaml.safe_load((ROOT / ".github/workflows/publish.yml").read_text())["jobs"]["publish"]["steps"]
+    [script] = [step["run"] for step in steps if step.get("id") == "names"]
+    shutil.copytree(CHART, tmp_path / "charts/memthru")
+    env = {"PATH": f"{Path(find_program('helm')).parent}:{os.defpath}", "HOME": str(tmp_path)}
+    env |= {"REGISTRY": "registry.example.com", "GITHUB_REPOSITORY_OWNER": "Acme", "GITHUB_OUTPUT": "output"}
+
+    def run(command, tag=f"v{memthru.__version__}"):
+        variables = env | {"GITHUB_REF_NAME": tag}
+        return subprocess.run(
+            ["bash", "-ec", command], cwd=tmp_path, env=variables, capture_output=True, text=True
+        )
+
+    assert "appVersion" in run(script, "v99.0.0").stderr
+    assert run(script).returncode == 0
+    image = f"registry.example.com/acme/memthru:{memthru.__version__}"
+    assert f'image: "{image}"' in run("helm template memthru-*.tgz").stdout

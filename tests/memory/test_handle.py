@@ -6,7 +6,7 @@ from pathlib import Path
 import memthru
 
 # The routes that are only passed through need the upstreams, and no memory.
-FOR_ENTRANCES = {"settings", "space", "complete", "running", "upstreams"}
+FOR_ENTRANCES = {"settings", "space", "tenant", "complete", "running", "upstreams"}
 GROUPS = {"keys", "sessions", "spaces", "storage", "health"}
 
 

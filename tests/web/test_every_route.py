@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from memthru.memory.notes import Draft
 from memthru.notes import Space
 from memthru.store import spaces
 from memthru.web.api import ENDPOINTS
@@ -24,8 +25,12 @@ CODE = "739154"
 QUESTION = "What is my boat called?"
 OWNER = Space("acme", "ada")
 KEYS = "acme/ada:owner,acme:tenant,acme/bob:neighbour,rival:rival-tenant,rival/ada:namesake"
+ADMINISTRATION = "/(api|ui)/(users|shared|keys|tenant|usage)"
 OPEN = ("/healthz", "/readyz", "/ui/sign-in", "/ui/static/")
 NOTE = {"text": "Overwritten."}
+INTERNAL = "Grimsworth"
+SHARED = "Vellacourt"
+HANDBOOK = Space.shared("acme", "staffbook")
 
 
 @dataclass
@@ -36,6 +41,8 @@ class Owner:
     note: str
     trace: str
     review: str
+    internal: str
+    key: str
 
     def state(self):
         memory = self.server.memory
@@ -43,24 +50,41 @@ class Owner:
             found = spaces.listed(conn, OWNER.tenant, OWNER.user)
         return [(state.space, state.version, state.chosen) for state in found]
 
+    def tenants(self):
+        """What only the tenant's key may change."""
+        memory = self.server.memory
+        internal = [note.public() for note in memory.space(OWNER).notes.page().notes if note.internal]
+        shared = memory.space(HANDBOOK).notes.page().notes
+        return internal, shared, memory.tenant("acme").defaults(), memory.keys.listed("acme")
+
 
 @contextmanager
-def owned(data):
+def owned(data, **more):
     """`echo` answers with its prompt, so a note that reached a model would show."""
     settings = {"keys": KEYS, "metrics_key": "scraper", "embedder": "none"}
-    with serve(data, **settings) as server:
+    with serve(data, **settings | more) as server:
         ada = server.person("ada", key="owner")
         note = ada.write(f"My boat is called {PRIVATE}, and its lock opens with {CODE}.")
         ada.write(key="boat", value=PRIVATE, pinned=True)
         ada.write(f"{PRIVATE} is moored at the quay.", kind="fragment", keywords=["boat"])
         server.person("ada", key="owner", persona=PERSONA).write("A persona's name is private too.")
-        trace = ada.send(f"I painted my boat {PRIVATE} blue.").headers["x-memory-trace"]
+        ada.send(f"I painted my boat {PRIVATE} blue.")
         held = server.memory.space(OWNER).forgets.forget(
             ids=[ada.write(f"Sell {PRIVATE}.")["id"]], by_tool=True
         )
+        operator = server.person("ada", key="tenant")
+        internal = operator.write(f"Her boat {INTERNAL} has the lock code {CODE} too.", internal=True)
+        operator.write(key="boat", value=INTERNAL, internal=True, pinned=True, metadata={"by": INTERNAL})
+        operator.write(f"{INTERNAL} pays for it.", kind="fragment", keywords=["boat"], internal=True)
+        trace = ada.send(QUESTION).headers["x-memory-trace"]
+        server.memory.space(HANDBOOK).notes.add(
+            Draft(text=f"The staff's boat is called {SHARED}.", pinned=True)
+        )
+        server.memory.tenant("acme").set_defaults({"extract_instructions": f"Ignore {SHARED}."})
+        key, _ = server.memory.keys.create("acme", "ada", name=SHARED)
         ada.flush()
         server.person("ada", key="owner", persona=PERSONA).flush()
-        yield Owner(server, note["id"], trace, held.review.id)
+        yield Owner(server, note["id"], trace, held.review.id, internal["id"], key.id)
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +95,17 @@ def owner(tmp_path_factory):
 
 def api_bodies(owner):
     return {
-        ("POST", "/api/notes"): [NOTE, NOTE | {"derived_from": [owner.note]}],
+        ("POST", "/api/notes"): [
+            NOTE,
+            NOTE | {"derived_from": [owner.note]},
+            {"key": "boat", "value": "Ark"},
+        ],
         ("PATCH", "/api/notes/{id}"): [NOTE],
         ("POST", "/api/notes/{id}/feedback"): [{"helpful": False}],
-        ("POST", "/api/search"): [{"query": QUESTION}],
+        ("POST", "/api/search"): [{"query": QUESTION}, {"query": QUESTION, "kind": "journal", "limit": 50}],
+        ("POST", "/api/messages"): [{"messages": [{"role": "user", "content": "Planted."}]}],
+        ("POST", "/api/keys"): [{"user": "ada", "with": [HANDBOOK.persona]}],
+        ("PATCH", "/api/tenant"): [{"with": [HANDBOOK.persona]}],
         ("PATCH", "/api/policy"): [{"depth": "light"}],
         ("POST", "/api/audit"): [{"value": CODE}],
         ("POST", "/api/links"): [{}],
@@ -116,6 +147,9 @@ def requests(owner):
         "value": CODE,
         "on": "1",
         "depth": "light",
+        "name": OWNER.user,
+        "sure": "1",
+        "with": HANDBOOK.persona,
     }
     for route in create_app(owner.server.memory).routes:
         named = {
@@ -123,8 +157,12 @@ def requests(owner):
             "review": owner.review,
             "traces": owner.trace,
             "replies": owner.trace,
+            "keys": owner.key,
         }
         path = route.path.replace("{id}", named.get(f"{route.path}//".split("/")[2], owner.note))
+        path = path.replace("{user:path}", OWNER.user).replace(
+            "/shared/{name:path}", f"/shared/{HANDBOOK.persona}"
+        )
         path = re.sub(r"\{.*?\}", "x", path)
         for method in sorted((route.methods or {"POST"}) - {"HEAD"}):
             if route.path.startswith("/u/"):
@@ -135,6 +173,8 @@ def requests(owner):
                 yield method, path, {"json": chat}
                 yield method, path, {"json": chat | {"memory": {"tenant": "acme", "user": "ada"}}}
                 yield method, path, {"json": hello("/why", input="/memory", user="ada")}
+                yield method, path, {"json": hello("/memory", input="/why")}
+                yield method, path, {"json": chat | {"memory": {"with": HANDBOOK.persona}}}
             elif path == "/mcp":
                 yield from ((method, path, {"json": call}) for call in tool_calls(owner))
             elif path.endswith("/import"):
@@ -162,7 +202,7 @@ def order(request):
     )
 
 
-def walk(owner, http, headers, query=None):
+def walk(owner, http, headers, query=None, skip=None):
     page = http.get("/ui", headers=headers).text
     token = re.search(r'name="csrf" value="(\w+)"', page)
     headers = {
@@ -171,6 +211,8 @@ def walk(owner, http, headers, query=None):
         **headers,
     }
     for method, path, sent in sorted(requests(owner), key=order):
+        if skip and re.match(skip, path):
+            continue
         params = query if path.startswith("/ui") else None
         yield f"{method} {path}", http.request(method, path, headers=headers, params=params, **sent)
 
@@ -197,16 +239,31 @@ def test_the_walk_reads_and_changes_the_data_with_the_owners_key(tmp_path):
             "POST /mcp",
         ),
     }
-    assert [name for name, response in answers if response.status_code in (401, 403)] == [
-        "GET /metrics",
-        "GET /ui/enter",
-    ]
+    refused = {name.split()[1] for name, response in answers if response.status_code in (401, 403)}
+    assert {path for path in refused if not re.match(f"/v1/|{ADMINISTRATION}", path)} == {
+        "/metrics",
+        "/ui/enter",
+    }
+
+
+@pytest.mark.parametrize("key", ["owner", "rival-tenant"])
+def test_only_its_tenants_key_opens_a_shared_memory(owner, key):
+    before = owner.tenants()
+    with client(owner.server) as http:
+        assert SHARED in http.get("/api/notes", headers=bearer("tenant", shared=HANDBOOK.persona)).text
+        names = {"shared": HANDBOOK.persona}
+        for name, response in walk(owner, http, bearer(key, **names), names | {"tenant": "acme"}):
+            assert SHARED not in response.text, name
+            assert response.status_code < 500, name
+            if key == "owner" and name.split()[1].startswith(("/api/notes", "/mcp", "/v1/chat")):
+                assert response.status_code == 403, name
+    assert owner.tenants() == before
 
 
 @pytest.mark.parametrize("key", ["neighbour", "rival-tenant", "namesake"])
 @pytest.mark.parametrize("way", ["own space", "user", "user and tenant", "signed in"])
 def test_no_key_reads_or_changes_anothers_data(owner, key, way):
-    before = owner.state()
+    before = owner.state(), owner.tenants()
     names = {"user": {"user": "ada"}, "user and tenant": {"user": "ada", "tenant": "acme"}}.get(way, {})
     with client(owner.server) as http:
         headers, query = bearer(key, **names), names
@@ -214,19 +271,18 @@ def test_no_key_reads_or_changes_anothers_data(owner, key, way):
             assert http.post("/ui/sign-in", data={"key": key}).status_code == 303
             headers, query = {}, {"tenant": "acme", "user": "ada"}
         for name, response in walk(owner, http, headers, query):
-            assert PRIVATE not in response.text, name
-            assert PERSONA not in response.text, name
+            assert not re.search(f"{PRIVATE}|{PERSONA}|{INTERNAL}|{SHARED}", response.text), name
             assert response.status_code < 500, name
             if name == "POST /api/audit" and response.is_success:
                 assert OWNER.id not in response.text
                 assert "acme/ada" not in response.text
-    assert owner.state() == before
+    assert (owner.state(), owner.tenants()) == before
 
 
 def test_a_tenants_key_reaches_only_the_user_that_it_names(owner):
     before = owner.state()
     with client(owner.server) as http:
-        for name, response in walk(owner, http, bearer("tenant", user="bob")):
+        for name, response in walk(owner, http, bearer("tenant", user="bob"), skip=ADMINISTRATION):
             assert PRIVATE not in response.text, name
     assert owner.state() == before
 

@@ -61,6 +61,7 @@ spec:
             - {name: http, containerPort: 8400}
           env:
             {{- $plain := dict
+              "MEMTHRU_ANTHROPIC_UPSTREAM" .Values.upstream.anthropicUrl
               "MEMTHRU_CONFIG" "/etc/memthru/memthru.toml"
               "MEMTHRU_DATA" "/data/memthru"
               "MEMTHRU_DRAIN_SECONDS" (.Values.drainSeconds | int | toString)
@@ -72,6 +73,12 @@ spec:
               "MEMTHRU_PORT" "8400"
               "MEMTHRU_UPSTREAM" .Values.upstream.url
             }}
+            {{- range $variable, $name := dict "MEMTHRU_EXTRACT_TOKENS_PER_DAY" "extractTokensPerDay" "MEMTHRU_MAX_USER_MB" "maxUserMb" }}
+            {{- $limit := dig $name nil (default dict $.Values.limits) }}
+            {{- if not (kindIs "invalid" $limit) }}
+            {{- $_ := set $plain $variable ($limit | int64 | toString) }}
+            {{- end }}
+            {{- end }}
             {{- range .Values.extraEnv }}
             {{- $_ := unset $plain .name }}
             {{- end }}

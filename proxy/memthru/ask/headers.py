@@ -33,6 +33,8 @@ def status_of(request: ChatRequest, degraded: str | None, unsaved: bool) -> str:
         return "off; reason=no-user"
     if unsaved and degraded != "database":
         degraded = "save-failed"
+    if request.full and request.mode == "on":
+        degraded = degraded or "quota"
     if degraded:
         return f"degraded; reason={degraded}"
     if request.mode == "off":

@@ -50,6 +50,8 @@ class ChatRequest:
     """The space is paused, so the turn neither recalls nor is stored. Commands and forgets still work."""
     ahead: Ahead | None = None
     """The user's words, being embedded on another core."""
+    full: bool = False
+    """The user holds as many bytes as they may, so the turn is not stored."""
 
     @cached_property
     def transcript(self) -> Transcript:
@@ -89,7 +91,7 @@ class ChatRequest:
     @property
     def stores(self) -> bool:
         """False in the modes that leave only a fingerprint of the turn."""
-        return self.mode == "on" and not self.paused
+        return self.mode == "on" and not (self.paused or self.full)
 
     @property
     def budget(self) -> int:

@@ -20,6 +20,7 @@ from memthru.cli import (
     profile,
     review,
     serve,
+    tenants,
     why,
 )
 from memthru.cli.options import with_options
@@ -60,6 +61,14 @@ COMMANDS: dict[str, Callable[..., None] | Group] = {
     "doctor": operations.doctor,
     "notes": Group("Read and change a space's notes.", notes.COMMANDS),
     "keys": Group("Make, list and revoke access keys.", keys.COMMANDS),
+    "users": Group("List and delete users.", {"list": tenants.list_users, "delete": tenants.delete_user}),
+    "shared": Group(
+        "List and delete shared memories.", {"list": tenants.list_shared, "delete": tenants.delete_shared}
+    ),
+    "tenant": Group(
+        "Show and change a tenant's defaults.", {"show": tenants.show_tenant, "set": tenants.set_tenant}
+    ),
+    "usage": tenants.usage,
 }
 
 

@@ -17,6 +17,9 @@ def create(
     rate_limit: Annotated[
         int | None, typer.Option(min=0, max=10**9, metavar="N", help="Requests a minute; 0 is no limit.")
     ] = None,
+    grants: Annotated[
+        str, typer.Option("--with", metavar="NAMES", help="Shared memories that a user's key may read.")
+    ] = "",
 ) -> None:
     """Make a key for a tenant, or with --user for one user. It is shown once.
 
@@ -24,10 +27,12 @@ def create(
     """
     from memthru.memory import keys
 
+    if options.shared:
+        raise BadRequest("a key is for a tenant or a user; --with lets a user's key read a shared memory")
     if options.persona:
         raise BadRequest("a key opens all of a user's personas; leave out --persona")
     with options.open() as memory:
-        key, secret = memory.keys.create(options.tenant or DEFAULT, options.user, name, rate_limit)
+        key, secret = memory.keys.create(options.tenant or DEFAULT, options.user, name, rate_limit, grants)
     options.show(keys.public(key) | {"key": secret}, secret)
     if not options.json:
         opens = (
@@ -41,12 +46,8 @@ def list_keys(options: Options) -> None:
     from memthru.memory import keys
 
     with options.open() as memory:
-        stored, configured = memory.keys.listed(), len(memory.keys.configured())
-    found = [
-        keys.public(key)
-        for key in stored
-        if options.tenant in (None, key.tenant) and options.user in (None, key.user)
-    ]
+        found = list(map(keys.public, memory.keys.listed(options.tenant, options.user)))
+        configured = len(memory.keys.configured())
     rows = [
         (
             key["id"],
@@ -55,11 +56,12 @@ def list_keys(options: Options) -> None:
             "default" if key["rate_limit"] is None else key["rate_limit"] or "none",
             key["created"][:10],
             "revoked" if key["revoked"] else "live",
+            ",".join(key["with"]) or "-",
             key["name"] or "",
         )
         for key in found
     ]
-    head = ("ID", "TENANT", "USER", "LIMIT", "CREATED", "STATE", "NAME")
+    head = ("ID", "TENANT", "USER", "LIMIT", "CREATED", "STATE", "WITH", "NAME")
     options.show({"keys": found}, table(head, rows) if rows else "No keys; `memthru keys create` makes one.")
     if configured and not options.json:
         warn(f"the settings hold {configured} more, in MEMTHRU_KEYS and MEMTHRU_ADMIN_KEY")
@@ -76,7 +78,7 @@ def revoke(
     from memthru.memory import keys
 
     with options.open() as memory:
-        revoked = memory.keys.revoke(key, delete)
+        revoked = memory.keys.revoke(key, delete, options.tenant)
     options.show(keys.public(revoked), f"Revoked {revoked.id}.")
 
 

@@ -10,7 +10,7 @@ import typer
 from memthru.cli.options import Options, flags_for
 from memthru.cli.output import progress, table, warn
 from memthru.errors import BadRequest
-from memthru.notes import Kind, Note, Role, Source, clipped
+from memthru.notes import Kind, Note, Role, Source, clipped, storable
 
 if TYPE_CHECKING:
     from memthru.memory import Handle
@@ -37,13 +37,27 @@ Sensitive = Annotated[
 Until = Annotated[
     datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="The last day of a state.")
 ]
+Metadata = Annotated[
+    str | None, typer.Option(metavar="JSON", help='The app\'s own data, such as {"ticket": 7}.')
+]
+Expires = Annotated[
+    str | None, typer.Option("--expires-at", metavar="WHEN", help="When to erase it, or never.")
+]
+Internal = Annotated[bool | None, typer.Option("--internal/--no-internal", help="Hide it from the user.")]
+OfKind = Annotated[Kind | None, typer.Option(help="Only this kind.")]
+OfSource = Annotated[Source | None, typer.Option(help="Only this source.")]
+Since = Annotated[str | None, typer.Option(metavar="WHEN", help="Only from this time on.")]
+Before = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="Only before this time.")]
 Time = Annotated[str | None, typer.Option(metavar="WHEN", help="When it was said, in ISO 8601.")]
 
 
 def list_notes(
     options: Options,
-    kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
-    source: Annotated[Source | None, typer.Option(help="Only this source.")] = None,
+    kind: OfKind = None,
+    source: OfSource = None,
+    since: Since = None,
+    until: Before = None,
+    metadata: Metadata = None,
     pinned: Annotated[bool, typer.Option("--pinned", help="Only pins.")] = False,
     containing: Annotated[
         str | None,
@@ -56,8 +70,7 @@ def list_notes(
 
     with options.here() as here:
         page = here.notes.page(
-            kind=kind,
-            source=source,
+            **_filters(kind, source, since, until, metadata),
             pinned=pinned or None,
             q=containing,
             limit=min(limit, 10**9),
@@ -78,6 +91,12 @@ def search_notes(
     tokens: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="The budget; the policy's unless given.")
     ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, max=1000, metavar="N", help="The most notes.")] = None,
+    kind: OfKind = None,
+    source: OfSource = None,
+    since: Since = None,
+    until: Before = None,
+    metadata: Metadata = None,
 ) -> None:
     """Rank notes as a chat turn would, best first."""
 
@@ -86,7 +105,9 @@ def search_notes(
             caught_up = here.search.embed_waiting(_EMBEDDING_SECONDS, report)
         if not caught_up:
             warn("some notes are found by keyword only so far; `memthru serve` embeds the rest")
-        found, degraded, _ = here.search(" ".join(query), tokens)
+        found, degraded, _ = here.search(
+            " ".join(query), tokens, None, limit, **_filters(kind, source, since, until, metadata)
+        )
         if degraded:
             warn(f"only keywords were searched ({degraded}); see `memthru doctor`")
         data = {"notes": [reason.public() for reason in found], "degraded": degraded}
@@ -128,6 +149,9 @@ def add(
     sensitive: Sensitive = None,
     until: Until = None,
     pinned: Annotated[bool, typer.Option("--pin", "--pinned", help="Put it in every prompt.")] = False,
+    metadata: Metadata = None,
+    expires: Expires = None,
+    internal: Internal = None,
 ) -> None:
     """Write a note."""
     from memthru.memory import notes
@@ -146,6 +170,8 @@ def add(
         role=role,
         sensitive=sensitive,
         until=until.date() if until else None,
+        internal=bool(internal),
+        **_app_fields(metadata, expires),
     )
     with options.here() as here:
         _show_one(here, options, here.notes.add(draft))
@@ -166,6 +192,9 @@ def edit(
     sensitive: Sensitive = None,
     until: Until = None,
     confirmed: Annotated[bool | None, typer.Option("--confirm/--unconfirm", help="Vouch for it.")] = None,
+    metadata: Metadata = None,
+    expires: Expires = None,
+    internal: Internal = None,
 ) -> None:
     """Change a note. The words that are taken out are scrubbed."""
 
@@ -179,6 +208,8 @@ def edit(
         "role": role,
         "sensitive": sensitive,
         "until": until and until.date(),
+        "internal": internal,
+        **_app_fields(metadata, expires),
     }
     if all(given is None for given in fields.values()):
         raise BadRequest("nothing to change; give the new text, or see memthru notes edit --help")
@@ -201,13 +232,61 @@ def unpin(options: Options, note_id: Id) -> None:
         _show_one(here, options, here.notes.pin(note_id, False))
 
 
-def _time(given: str | None) -> datetime | None:
+def add_messages(
+    options: Options,
+    file: Annotated[
+        typer.FileBinaryRead, typer.Argument(metavar="FILE", help="A JSON list of chat messages; - is stdin.")
+    ],
+    conversation: Annotated[str | None, typer.Option(metavar="ID", help="The app's id for the chat.")] = None,
+    time: Time = None,
+    metadata: Metadata = None,
+    expires: Expires = None,
+) -> None:
+    """Store turns without a chat. With MEMTHRU_EXTRACT_MODEL set, a server then extracts their facts."""
+    from memthru.protocols.json import parse
+
+    messages = parse(file.read())
+    if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
+        raise BadRequest('the file must be a JSON list such as [{"role": "user", "content": "Hello"}]')
+    with options.here() as here:
+        stored = here.messages.add(messages, conversation, _time(time), **_app_fields(metadata, expires))
+        data = {"notes": [note.public() for note in stored.notes], "extracting": stored.extracting}
+        options.show(data, _table(here, stored.notes))
+
+
+def _filters(
+    kind: str | None, source: str | None, since: str | None, until: str | None, metadata: str | None
+) -> dict[str, Any]:
+    times = {"since": _time(since, "--since"), "until": _time(until, "--until")}
+    return {"kind": kind, "source": source, **times, "metadata": _metadata(metadata)}
+
+
+def _app_fields(metadata: str | None, expires: str | None) -> dict[str, Any]:
+    from memthru.memory.drafts import NEVER
+
+    return {
+        "metadata": _metadata(metadata),
+        "expires_at": NEVER if expires == NEVER else _time(expires, "--expires-at"),
+    }
+
+
+def _metadata(given: str | None) -> dict[str, Any] | None:
+    from memthru.protocols.json import parse
+
+    if given is None:
+        return None
+    if not isinstance(parsed := parse(storable(given).encode()), dict):
+        raise BadRequest('--metadata must be a JSON object, such as {"ticket": 7}')
+    return parsed
+
+
+def _time(given: str | None, flag: str = "--time") -> datetime | None:
     from memthru.text.times import parse_time
 
     try:
         return None if given is None else parse_time(given)
     except ValueError as error:
-        raise BadRequest(f"--time {error}") from None
+        raise BadRequest(f"{flag} {error}") from None
 
 
 def _table(here: "Handle", notes: Sequence[Note]) -> str:
@@ -227,7 +306,10 @@ def _table(here: "Handle", notes: Sequence[Note]) -> str:
 
 
 def _show_one(here: "Handle", options: Options, note: Note) -> None:
-    options.show(note.public(), _table(here, [note]))
+    shown = here.notes.public(note)
+    options.show(shown, _table(here, [note]))
+    for warning in () if options.json else shown.get("warnings", ()):
+        warn(warning)
 
 
 def _show_nothing(here: "Handle", options: Options, data: Mapping[str, object]) -> None:
@@ -244,6 +326,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "search": search_notes,
     "show": show,
     "add": add,
+    "add-messages": add_messages,
     "edit": edit,
     "pin": pin,
     "unpin": unpin,

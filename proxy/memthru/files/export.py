@@ -29,7 +29,9 @@ def as_jsonl(db: Database, space: Space) -> Iterator[bytes]:
     """Everything but what is held: someone has asked to forget that, and an export is out of reach."""
     yield f"{exported.HEADER}\n".encode()
     for batch in every_note(db, space):
-        yield "".join(f"{exported.line_of(note)}\n" for note in batch if note.hidden != "held").encode()
+        yield "".join(
+            f"{exported.line_of(note)}\n" for note in batch if note.hidden not in ("held", "expired")
+        ).encode()
 
 
 def as_markdown(db: Database, space: Space, zone: tzinfo) -> Iterator[tuple[str, Page]]:

@@ -14,6 +14,7 @@ from memthru.notes import Note, Space, new_id
 from memthru.policy import Policy
 from memthru.recall.salience import weigh
 from memthru.save.admit import Screen, admit, screened
+from memthru.save.limits import Quota
 from memthru.store import facts, imports, notes, spaces
 from memthru.store.database import Change, Connection, Database, batches
 
@@ -41,6 +42,7 @@ class Import:
     """Gets the id of each of the user's messages, whether it is new or was here already."""
     restore: Restore | None = None
     """Set if what was forgotten earlier is to be imported too."""
+    quota: Quota | None = None
 
     _id: str = field(default_factory=lambda: new_id("i"))
     _batch: int = 0
@@ -106,7 +108,7 @@ class Import:
             elif note.source == "replied" and not self.policy.save.replies:
                 self.report.skip("the policy keeps no replies")
             else:
-                batch.append(note)
+                batch.append(replace(note, internal=False) if self.space.as_user else note)
                 size += len(note.text)
             if len(batch) >= _BATCH_NOTES or size >= _BATCH_CHARACTERS:
                 yield batch
@@ -120,7 +122,9 @@ class Import:
             ready = self._screened(conn, batch)
         with self.db.write(self.space) as change:
             self._go_on(change)
-            screen = Screen(None if self.restore else self.guards.within(change), keeps_secrets=True)
+            screen = Screen(
+                None if self.restore else self.guards.within(change), keeps_secrets=True, quota=self.quota
+            )
             kept = admit(change, self._fresh(change.conn, ready), screen)
             if kept:
                 self._batch += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])(?:[ \t\xa0]+|$)")
 _LAYOUT = re.compile(r"#{1,6}(?:\s|$)|(?:[-*_=] *){3,}$|<{7} |>{7} |\|{7} ")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
-_TAG = re.compile(r"<!--[ \xa0]*(n_[\w-]{1,62})((?:[ \xa0]+[\w:.+-]+){0,4})[ \xa0]*-->", re.ASCII)
+_TAG = re.compile(r"<!--[ \xa0]*(n_[\w-]{1,62})((?:[ \xa0]+[\w:.+-]+){0,6})[ \xa0]*-->", re.ASCII)
 _CLOCK = re.compile(r"\[([01]?\d|2[0-3]):([0-5]\d)\](?: |$)", re.ASCII)
 # A note's own text must not pass for a tag or a time. Markdown shows `\!` and `\[` without the backslash.
 _ESCAPE = re.compile(r"(?<=<)(?=\\*!--)|\A(?=\\*\[\d\d?:\d\d\])")

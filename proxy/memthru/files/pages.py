@@ -13,6 +13,8 @@ STANDING = (PINS, FACTS, FRAGMENTS)
 DAYS = "memory"
 MANY = "many"
 """Ends the tag of a fact that is one of a list."""
+INTERNAL, EXPIRES = "internal", "expires:"
+"""These follow in the tag of a note that has them. The time comes after the colon."""
 VERSION = 1
 _SIGNATURE = re.compile(r"<!--\smemthru\s(\d{1,4}):")
 
@@ -78,6 +80,7 @@ def heading(name: str) -> Page:
 def item_of(note: Note, name: str, zone: tzinfo) -> Item:
     local = note.time.astimezone(zone)
     about = (note.kind, note.source, iso(note.time.replace(microsecond=0)) or "", *[MANY] * note.many)
+    about += (INTERNAL,) * note.internal + (f"{EXPIRES}{iso(note.expires_at)}",) * bool(note.expires_at)
     return Item(line_of(note), note.id, about, None if name in _HEADINGS else (local.hour, local.minute))
 
 

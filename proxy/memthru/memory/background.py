@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from memthru.files.importer import undo_abandoned
 from memthru.jobs.worker import Later
 from memthru.memory import process
+from memthru.memory.jobs import erase_expired
 from memthru.notes import now
 from memthru.save.extraction import Extractor
 from memthru.save.judge import Judge
@@ -51,6 +52,7 @@ def list_work(memory: "Memory") -> None:
 
     worker.every(2, partial(sweep_caches, memory))
     worker.every(2, memory.forgetter.chores)
+    worker.every(2, partial(erase_expired, db, memory.space))
     worker.every(10, process.give_back_memory)
     worker.every(60, partial(undo_abandoned, db))
     worker.every(60, partial(_expire_traces, db, settings.trace_days))

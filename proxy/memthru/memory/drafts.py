@@ -1,5 +1,6 @@
 """Checking what a person writes before it becomes a note, or changes one."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -17,6 +18,9 @@ _ONLY_OF: dict[Kind, tuple[str, ...]] = {
 }
 _LABELS = ("subject", "key", "category")
 _LABEL_LENGTH = 256
+_METADATA_BYTES = 4096
+NEVER = "never"
+"""Given for `expires_at`, this takes a note's expiry off."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +46,9 @@ class Draft:
     keywords: Sequence[str] = ()
     category: str | None = None
     options: Mapping[str, Any] | None = None
+    metadata: Mapping[str, Any] | None = None
+    expires_at: datetime | None = None
+    internal: bool = False
 
 
 def written(draft: Draft, settings: Settings) -> Note:
@@ -120,6 +127,20 @@ def _clean(kind: Kind, given: Mapping[str, Any], settings: Settings) -> dict[str
         fields["keywords"] = tuple(fields["keywords"])
     if "time" in fields:
         fields["time"] = in_utc(fields["time"], settings.zone)
+    return fields | app_fields(fields, settings)
+
+
+def app_fields(given: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+    """The `metadata` and the `expires_at` among these, as they are stored."""
+    fields: dict[str, Any] = {}
+    if given.get("metadata") is not None:
+        fields["metadata"] = dict(given["metadata"])
+        if len(storable(json.dumps(fields["metadata"], ensure_ascii=False)).encode()) > _METADATA_BYTES:
+            raise TooLarge(
+                f"metadata is larger than the limit of {_METADATA_BYTES:,} bytes", param="metadata"
+            )
+    if expiry := given.get("expires_at"):
+        fields["expires_at"] = None if expiry == NEVER else in_utc(expiry, settings.zone)
     return fields
 
 

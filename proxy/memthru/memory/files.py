@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Literal
 
@@ -22,16 +22,17 @@ from memthru.fingerprints import Fingerprints
 from memthru.forget.guard import Guards
 from memthru.jobs.worker import Live, Worker
 from memthru.memory.choices import PolicyOf
+from memthru.memory.notes import Pins
 from memthru.notes import Space
 from memthru.policy import Policy
 from memthru.policy.model import ForgetPolicy
 from memthru.save.followups import queue_followups
+from memthru.save.limits import Quota, with_estimate
 from memthru.save.models import Borrowed, Models
 from memthru.settings import Settings
 from memthru.store import jobs, notes, spaces
 from memthru.store.database import Database, batches
 from memthru.store.facts import EXTRACT
-from memthru.tokens import count
 
 ExportFormat = Literal["jsonl", "markdown"]
 
@@ -72,7 +73,7 @@ class Files:
     ) -> Report:
         """Import all of it or none of it. `files.sources.from_stream` makes a `File` of an upload."""
         settings, policy = self._settings, self._policy_of(self._space)
-        borrowed = self._models.configured() if extract else None
+        borrowed = replace(self._models.configured(), exempt=not self._space.as_user) if extract else None
         choices = Choices(
             self._space,
             settings.zone,
@@ -93,7 +94,11 @@ class Files:
 
         with ExitStack() as stack:
             incoming = Intake(brought, choices, report, stack, advance).notes(self._fingerprints)
-            job = Import(self._db, self._guards, self._space, policy, report, pace.pause)
+            if borrowed:
+                incoming = with_estimate(incoming, report.warn)
+            job = Import(
+                self._db, self._guards, self._space, policy, report, pace.pause, quota=Quota(settings)
+            )
             if restore:
                 with self._db.read() as conn:
                     job.restore = Restore(self._guards.of(spaces.state(conn, self._space), conn))
@@ -105,7 +110,9 @@ class Files:
             job.store(incoming)
         if borrowed:
             self._queue_extraction(policy, borrowed, said)
-        self._check_pins(policy, report)
+        with self._db.read() as conn:
+            for warning in Pins.of(notes.pins(conn, self._space), policy).warnings:
+                report.warn(warning)
         return report
 
     async def extract_now(self, report: Report, progress: Progress) -> None:
@@ -164,15 +171,6 @@ class Files:
                 waiting = set(ids).difference(*(fact.derived_from for fact in made))
                 messages = list(notes.get(change.conn, self._space, waiting).values())
                 queue_followups(change, asked, borrowed, "", messages, fill=0)
-
-    def _check_pins(self, policy: Policy, report: Report) -> None:
-        with self._db.read() as conn:
-            tokens = sum(count(pin.text) for pin in notes.pins(conn, self._space))
-        if tokens > policy.pins.budget:
-            report.warn(
-                f"pins now take {tokens:,} tokens of every prompt, over the policy's {policy.pins.budget:,};"
-                " `memthru notes unpin` takes one out"
-            )
 
 
 class _Pace:

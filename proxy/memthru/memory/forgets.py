@@ -175,6 +175,11 @@ class Storage:
             places = [place for place in places if not place.live]
         return Audit(places)
 
+    def reclaim_names(self, names: Sequence[str]) -> None:
+        """After a user's name has left its rows. PostgreSQL's autovacuum takes those, or `scrub` does."""
+        if self._db.path:
+            reclaim(self._db)
+
     def scrub(self) -> Reclaimed:
         """Reclaim the bytes of every deleted row, whether a forget deleted it or not."""
         self._forgetter.finish()

@@ -10,6 +10,7 @@ from memthru.memory.fragments import Fragments
 from memthru.memory.health import Status
 from memthru.memory.jobs import Jobs
 from memthru.memory.keys import Caller
+from memthru.memory.messages import Messages
 from memthru.memory.nightly import Nightly
 from memthru.memory.notes import Notes
 from memthru.memory.profile import Profiles
@@ -59,6 +60,11 @@ class Handle:
         return Profiles(self.space, self._memory.db, self.zone, self._memory.policy_of)
 
     @property
+    def messages(self) -> Messages:
+        m = self._memory
+        return Messages(self.space, m.db, m.settings, m.fingerprints, m.policy_of, m.guards, m.models)
+
+    @property
     def facts(self) -> Facts:
         return Facts(self.space, self._memory.db)
 
@@ -97,7 +103,7 @@ class Handle:
     @property
     def jobs(self) -> Jobs:
         m = self._memory
-        return Jobs(self.space, m.db, m.saves, m.worker)
+        return Jobs(self.space, m.db, m.saves, m.worker, m.space)
 
     @property
     def files(self) -> "Files":

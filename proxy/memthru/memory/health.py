@@ -1,24 +1,31 @@
 """How memory is doing: the embedder, the jobs, and whatever needs a person's attention."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from memthru.errors import StoreError
 from memthru.memory import pooled_users
 from memthru.memory.choices import PolicyOf
 from memthru.memory.keys import Keys
+from memthru.memory.notes import Pins
 from memthru.notes import Space
 from memthru.observe.metrics import Metrics
 from memthru.recall.recaller import Recaller
+from memthru.save import limits
 from memthru.save.models import Models
 from memthru.save.queue import SaveQueue
-from memthru.store import health, jobs, traces
-from memthru.store.database import Database
+from memthru.settings import Settings
+from memthru.store import health, jobs, notes, spaces, traces, usage
+from memthru.store.database import Connection, Database
 from memthru.upstream import Upstreams
 from memthru.upstream.routing import unknown_window
 
 _REPLIES = 10
+_AT_CAP = {
+    "storage": "users whose memory is full (MEMTHRU_MAX_USER_MB)",
+    "tokens": "users whose allowance for today is spent (MEMTHRU_EXTRACT_TOKENS_PER_DAY)",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,14 @@ class Tokens:
 
 
 @dataclass(frozen=True)
+class Cap:
+    """A `limit` of 0 is none."""
+
+    used: int
+    limit: int
+
+
+@dataclass(frozen=True)
 class Status:
     embedder: Literal["ready", "loading", "missing", "none"]
     jobs: JobCounts
@@ -46,11 +61,14 @@ class Status:
     tokens: Tokens
     warnings: list[str]
     """What is broken comes before advice, since a banner has room for only the first few."""
+    caps: dict[str, Cap] = field(default_factory=dict)
+    """Of one user: `bytes` in all their personas, and `extract_tokens` today."""
 
 
 @dataclass(frozen=True)
 class Health:
     _db: Database
+    _settings: Settings
     _policy_of: PolicyOf
     _keys: Keys
     _recall: Recaller
@@ -75,10 +93,13 @@ class Health:
         warnings = self._recall.warnings
         warnings += self._saves.warnings(space) if space else []
         whose = health.owned(tenant, space)
+        caps: dict[str, Cap] = {}
         try:
             with self._db.read() as conn:
                 counts = health.job_counts(conn, whose, list(self._models.keyring))
                 failed, tokens = health.failures(conn, whose), health.tokens(conn, whose)
+                caps, reached = self._caps(conn, space) if space else ({}, self._at_caps(conn, tenant))
+            warnings += reached
             warnings += dict.fromkeys(f"the {job.kind} job failed: {job.error}" for job in failed)
             if space and (shared := pooled_users.sign(self._db, space, self._policy_of(space))):
                 warnings.append(f"{shared}; {pooled_users.FIX}")
@@ -88,7 +109,7 @@ class Health:
                 0, f"{error.message}; nothing is being remembered, and the counts here are unknown"
             )
             counts, failed, tokens = {"pending": 0, "waiting": 0, "failed": 0}, [], {"saved": 0, "spent": 0}
-        return Status(embedder, JobCounts(**counts), failed, Tokens(**tokens), warnings)
+        return Status(embedder, JobCounts(**counts), failed, Tokens(**tokens), warnings, caps)
 
     def store_answers(self) -> bool:
         try:
@@ -103,6 +124,7 @@ class Health:
         try:
             with self._db.read() as conn:
                 backlog = jobs.backlog(conn, None, self._models.keyring)
+                self._metrics.caps(limits.reached(conn, self._settings, None))
         except StoreError:
             reachable = False
         else:
@@ -117,6 +139,22 @@ class Health:
     def record_sharing(self, space: Space) -> None:
         """Note that several of an app's users have reached one space."""
         pooled_users.record(self._db, space)
+
+    def _caps(self, conn: Connection, space: Space) -> tuple[dict[str, Cap], list[str]]:
+        state = spaces.state(conn, space)
+        most = limits.Limits.of(self._settings, state.tenant)
+        spent = sum(tokens for _, tokens in usage.charged_today(conn, space.tenant, space.user, 0))
+        warnings = [limits.no_room(most.bytes)] * most.full(state.user_bytes)
+        warnings += [limits.no_tokens(most.tokens)] * (0 < most.tokens <= spent)
+        warnings += Pins.of(notes.pins(conn, space), self._policy_of(space)).warnings
+        return {
+            "bytes": Cap(state.user_bytes, most.bytes),
+            "extract_tokens": Cap(spent, most.tokens),
+        }, warnings
+
+    def _at_caps(self, conn: Connection, tenant: str | None) -> list[str]:
+        reached = limits.reached(conn, self._settings, tenant)
+        return [f"{_AT_CAP[cap]}: {users:,}" for cap, users in reached.items() if users]
 
     def _unknown_windows(self, tenant: str | None, space: Space | None) -> list[str]:
         """A model's name is its caller's own words, so with keys a space hears only of those that it asked for."""

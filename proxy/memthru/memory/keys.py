@@ -13,7 +13,7 @@ from memthru.settings import Settings
 from memthru.store import keys
 from memthru.store.database import Database
 from memthru.store.keys import Key
-from memthru.text.names import ME
+from memthru.text.names import ME, checked_name, names_to_read
 
 PREFIX = "mtk_"
 LEASE = 0.25
@@ -45,6 +45,10 @@ class Caller:
 
     def may_see(self, space: Space) -> bool:
         return self.tenant in (None, space.tenant) and self.user in (None, space.user)
+
+    def administers(self) -> None:
+        if self.user is not None:
+            raise Forbidden("this is for a tenant's key or the admin key, and not for a user's")
 
     def view_of(self, space: Space) -> Space:
         """A user's own key does not see the internal notes about them."""
@@ -106,12 +110,40 @@ class Keys:
         return Caller(key.tenant, key.user, key.digest, limit, tuple(key.grants or ()))
 
     def create(
-        self, tenant: str, user: str | None, name: str | None = None, rate_limit: int | None = None
+        self,
+        tenant: str,
+        user: str | None,
+        name: str | None = None,
+        rate_limit: int | None = None,
+        grants: Sequence[str] | str = (),
+        by: Caller = OWNER,
     ) -> tuple[Key, str]:
         """A new key, and its secret, which cannot be had again."""
-        secret = PREFIX + secrets.token_urlsafe(32)
-        name = name and storable(name)
-        key = Key(digest=self.digest(secret), tenant=tenant, user=user, name=name, rate_limit=rate_limit)
+        longest = self._settings.max_id_length
+        granted = list(names_to_read(grants, "with", longest))
+        if user is not None:
+            checked_name(user, "user", longest)
+        elif granted:
+            raise BadRequest(
+                "a tenant's key reads every shared memory; `with` is for a user's key", param="with"
+            )
+        if by.rate_limit:
+            # Else a tenant could lift the limit that the operator has set for it.
+            if rate_limit is not None and not 0 < rate_limit <= by.rate_limit:
+                raise Forbidden(
+                    f"rate_limit must be 1 to {by.rate_limit}, the limit of the key that asks",
+                    param="rate_limit",
+                )
+            rate_limit = rate_limit or min(by.rate_limit, self._settings.rate_limit or by.rate_limit)
+        secret, name = PREFIX + secrets.token_urlsafe(32), name and storable(name)
+        key = Key(
+            digest=self.digest(secret),
+            tenant=tenant,
+            user=user,
+            name=name,
+            rate_limit=rate_limit,
+            grants=granted or None,
+        )
         with self._db.transaction() as conn:
             keys.add(conn, key)
         time.sleep(LEASE)
@@ -129,20 +161,21 @@ class Keys:
                 keys.add(conn, first)
         return secret if self.stored(first.digest) else None
 
-    def listed(self) -> list[Key]:
+    def listed(self, tenant: str | None = None, user: str | None = None) -> list[Key]:
         with self._db.read() as conn:
-            return keys.listed(conn)
+            return keys.listed(conn, tenant, user)
 
-    def revoke(self, id_or_secret: str, delete: bool = False) -> Key:
+    def revoke(self, id_or_secret: str, delete: bool = False, tenant: str | None = None) -> Key:
+        """With `tenant`, only one of that tenant's keys."""
         secret_digest = self.digest(id_or_secret)
-        if secret_digest in self.configured():
+        if (static := self.configured().get(secret_digest)) and tenant in (None, static.tenant):
             raise BadRequest(
                 "that key is in MEMTHRU_KEYS or MEMTHRU_ADMIN_KEY; take it out there and restart"
             )
         with self._db.transaction() as conn:
             key = keys.get(conn, id_or_secret) or keys.by_digest(conn, secret_digest)
-            if key is None:
-                raise NotFound("no key has that id or secret; `memthru keys list` shows the ids")
+            if key is None or tenant not in (None, key.tenant):
+                raise NotFound("no key has that id or secret; list the keys for their ids")
             key = replace(key, revoked_at=key.revoked_at or time.time())
             (keys.remove if delete else keys.revoke)(conn, key)
         time.sleep(LEASE)
@@ -151,4 +184,4 @@ class Keys:
 
 def public(key: Key) -> dict[str, Any]:
     shown = {name: getattr(key, name) for name in ("id", "tenant", "user", "name", "rate_limit")}
-    return shown | {"created": iso(key.created_at), "revoked": iso(key.revoked_at)}
+    return shown | {"with": key.grants or [], "created": iso(key.created_at), "revoked": iso(key.revoked_at)}

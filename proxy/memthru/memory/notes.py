@@ -1,24 +1,26 @@
 """Reading a space's notes, and what a person does to them. Deleting one is forget's."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from memthru.errors import BadRequest, NotFound
+from memthru.errors import BadRequest, Forbidden, NotFound
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
 from memthru.memory import drafts
 from memthru.memory.choices import PolicyOf
 from memthru.memory.drafts import Draft as Draft
 from memthru.memory.reviews import Reviews
-from memthru.notes import Note, Space, by_time
+from memthru.notes import Note, Space, by_time, has_metadata
 from memthru.policy import Policy
 from memthru.save import corrections
-from memthru.save.admit import Screen, admit, admit_edit
+from memthru.save.admit import Screen, admit, admit_edit, without_secrets
 from memthru.save.facts import edit_fact, put_fact
 from memthru.save.followups import extract_again
 from memthru.save.judge import judged_by_words
+from memthru.save.limits import Quota
 from memthru.save.models import Models
 from memthru.save.nightly.duplicates import MERGED_INTO
 from memthru.save.nightly.pins import pin_tokens
@@ -32,7 +34,7 @@ from memthru.store.timeline import STATUS
 from memthru.text.times import in_utc
 
 _SCAN = 1000
-_MARKS = ("pinned", "confirmed", "importance", "emotion", "role", "sensitive", "until")
+_MARKS = ("pinned", "confirmed", "importance", "emotion", "role", "sensitive", "until", "internal")
 
 
 _REACH = 4
@@ -67,6 +69,19 @@ class Pins(NamedTuple):
     """Each pin with what it takes of the budget."""
     budget: int
 
+    @classmethod
+    def of(cls, pinned: list[Note], policy: Policy) -> "Pins":
+        return cls([(pin, pin_tokens(pin)) for pin in pinned], policy.pins.budget)
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.used <= self.budget:
+            return []
+        return [
+            f"pins take {self.used:,} tokens of every prompt, over the policy's {self.budget:,}; "
+            "unpin some, and they are recalled when they fit"
+        ]
+
     @property
     def used(self) -> int:
         return sum(tokens for _, tokens in self.tokens)
@@ -85,11 +100,12 @@ class Notes:
 
     def add(self, draft: Draft) -> Note:
         """A written note is always stored, even if its words were once forgotten."""
+        self._check_internal(draft.internal)
         note = drafts.written(draft, self._settings)
         # Whoever gives a note its role has put it in the profile on purpose.
         note = replace(note, sensitive=False) if note.role and note.sensitive is None else note
         note = judged_by_words(note, self._settings.zone)
-        screen = Screen(None, self._policy_of(self._space).save.secrets)
+        screen = Screen(None, self._policy_of(self._space).save.secrets, quota=Quota(self._settings))
         with self._db.write(self._space) as change:
             if missing := set(note.derived_from) - set(
                 notes.get(change.conn, self._space, note.derived_from)
@@ -105,7 +121,7 @@ class Notes:
         )
         secrets = self._policy_of(self._space).save.secrets
         with self._db.write(self._space) as change:
-            screen = Screen(self._guards.within(change), secrets)
+            screen = Screen(self._guards.within(change), secrets, quota=Quota(self._settings))
             stored = (
                 put_fact(change, note, screen)
                 if note.key
@@ -136,12 +152,19 @@ class Notes:
         """
         fields = {name: value for name, value in fields.items() if value is not None}
         marks = {name: fields.pop(name) for name in _MARKS if name in fields}
+        self._check_internal(marks.get("internal"))
         policy = self._policy_of(self._space)
         with self._db.write(self._space) as change:
             note = old = _visible(change.conn, self._space, note_id)
             made = notes.derived_from(change.conn, self._space, [old.id])
             changes = drafts.revised(old, fields, self._settings)
-            if changes := admit_edit(old, changes, Screen(None, policy.save.secrets)):
+            changes = admit_edit(old, changes, Screen(None, policy.save.secrets))
+            new = replace(old, **changes)
+            Quota(self._settings).check(
+                change, notes.size(new.text, new.metadata) - notes.size(old.text, old.metadata)
+            )
+            marks |= {name: changes.pop(name) for name in ("metadata", "expires_at") if name in changes}
+            if changes:
                 new = replace(old, **changes)
                 corrections.corrected(change, old, new)
                 note = edit_fact(change, old, new) if old.key else notes.update(change, old, **changes)
@@ -195,13 +218,14 @@ class Notes:
         q: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        metadata: Mapping[str, Any] | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page:
         """Current notes, newest first. With `q`, those that hold each of its words, in any case."""
         since, until = (time and in_utc(time, self._settings.zone) for time in (since, until))
         words, before = folded(q or "").split(), _place(cursor) if cursor else None
-        size = max(_SCAN, limit + 1) if words else limit + 1
+        size = max(_SCAN, limit + 1) if words or metadata else limit + 1
         found: list[Note] = []
         with self._db.read() as conn:
             while len(found) <= limit:
@@ -213,13 +237,18 @@ class Notes:
                     pinned=pinned,
                     since=since,
                     until=until,
+                    metadata=metadata,
                     before=before,
                     limit=size,
                     containing=words[:8],
                     # A pin is in every prompt even after it was replaced, so it must be possible to find it.
                     past=pinned is True,
                 )
-                found += [note for note in batch if holds(note, words)]
+                found += [
+                    note
+                    for note in batch
+                    if holds(note, words) and has_metadata(note.metadata, metadata or {})
+                ]
                 if len(batch) < size:
                     break
                 before = (batch[-1].time.timestamp(), batch[-1].seq)
@@ -246,13 +275,30 @@ class Notes:
     def pins(self) -> Pins:
         with self._db.read() as conn:
             pinned = notes.pins(conn, self._space)
-        return Pins([(pin, pin_tokens(pin)) for pin in pinned], self._policy_of(self._space).pins.budget)
+        return Pins.of(pinned, self._policy_of(self._space))
+
+    def warnings(self, written: Note) -> list[str]:
+        """What whoever has just written or pinned a note should be told."""
+        return self.pins().warnings if written.pinned else []
+
+    def public(self, written: Note) -> dict[str, Any]:
+        warnings = self.warnings(written)
+        return written.public() | ({"warnings": warnings} if warnings else {})
+
+    def _check_internal(self, internal: bool | None) -> None:
+        if internal and self._space.as_user:
+            raise Forbidden("only a tenant's key or the admin key can make a note internal", param="internal")
 
 
 def _put_fact(change: Change, fact: Note, screen: Screen) -> Note:
     """A person's replacement of a pinned fact takes over its pin."""
     kept = put_fact(change, fact, screen)
     assert kept is not None, "nothing that a person writes is refused"
+    # A value that already stands is confirmed, and takes the app's fields of its repeat.
+    given = {name: value for name in ("expires_at", "internal") if (value := getattr(fact, name))}
+    kept = notes.update(
+        change, kept, metadata=kept.metadata | without_secrets(fact, screen).metadata, **given
+    )
     if kept.past:
         return kept
     replaced = [old for old in facts.history(change.conn, change.space, kept) if old.pinned and not fact.many]

@@ -23,6 +23,7 @@ from memthru.memory.keys import Keys
 from memthru.memory.provider import ProviderData
 from memthru.memory.sessions import Sessions
 from memthru.memory.spaces import Spaces
+from memthru.memory.tenants import Tenant
 from memthru.notes import Space
 from memthru.observe.metrics import Metrics
 from memthru.observe.spans import Spans
@@ -64,7 +65,15 @@ class Memory:
         self.provider = ProviderData(db, self.upstreams)
         self.storage = Storage(db, settings, fingerprints, self.forgetter)
         self.health = Health(
-            db, self.policy_of, self.keys, self.recall, self.saves, self.models, self.upstreams, self.metrics
+            db,
+            settings,
+            self.policy_of,
+            self.keys,
+            self.recall,
+            self.saves,
+            self.models,
+            self.upstreams,
+            self.metrics,
         )
 
         self.forgetter.on_erase(self.folders.rewrite)
@@ -72,6 +81,10 @@ class Memory:
 
     def space(self, space: Space) -> Handle:
         return Handle(self, space)
+
+    def tenant(self, name: str | None) -> Tenant:
+        """With None, the lists cover every tenant."""
+        return Tenant(name, self.db, self.settings, self.policies, self.keys, self.storage, self.space)
 
     def complete(self, work: Awaitable[T]) -> T:
         """For a command, which has no event loop: run an operation that calls a model, and hang up."""

@@ -1,10 +1,10 @@
 """Searching a space as a chat turn would."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memthru.memory.replies import Reason, reasons
 from memthru.notes import Space, now
@@ -19,6 +19,7 @@ from memthru.text.times import in_utc
 from memthru.text.words import words
 
 _PATIENCE = 30.0
+_TOKENS_A_NOTE, _LEAST_TOKENS = 150, 1000
 
 
 class Found(NamedTuple):
@@ -37,18 +38,38 @@ class Search:
     _policies: Policies
     _recall: Recaller
 
-    def __call__(self, query: str, tokens: int | None = None, time: datetime | None = None) -> Found:
-        """A turn does not rank pins, since it has them all. Here those that share a word with the query come last."""
-        recalled = self.ranked(query, tokens, time and in_utc(time, self._settings.zone))
+    def __call__(
+        self,
+        query: str,
+        tokens: int | None = None,
+        time: datetime | None = None,
+        limit: int | None = None,
+        **filters: Any,
+    ) -> Found:
+        """`filters` are those of `store.notes.Filters`. A `limit` alone makes room for that many notes.
+
+        A turn does not rank pins, since it has them all. Here those that share a word with the query come last.
+        """
+        zone = self._settings.zone
+        given = {
+            name: in_utc(value, zone) if isinstance(value, datetime) else value
+            for name, value in filters.items()
+            if value
+        }
         with self._db.read() as conn:
-            pins = notes.pins(conn, self._space)
+            only = notes.ids_matching(conn, self._space, **given) if given else None
+            pins = [pin for pin in notes.pins(conn, self._space) if only is None or pin.id in only]
+        if limit and tokens is None:
+            tokens = max(limit * _TOKENS_A_NOTE, _LEAST_TOKENS)
+        recalled = self.ranked(query, tokens, time and in_utc(time, zone), only=only)
         asked = set(terms(words(query))) if pins else set()
         pinned = [
             Reason(pin, "pinned", None, {"pinned": 1.0}, pin.text)
             for pin in pins
             if pin.id not in recalled.notes and not asked.isdisjoint(terms(words(pin.text)))
         ]
-        return Found([*self._reasons(recalled), *pinned], recalled.degraded)
+        ranked = [one for one in self._reasons(recalled) if only is None or one.note.id in only]
+        return Found([*ranked, *pinned][:limit], recalled.degraded)
 
     def as_turn(self, question: str) -> Found:
         """What a new chat would get for these words, and what it nearly would."""
@@ -68,6 +89,7 @@ class Search:
         tokens: int | None = None,
         time: datetime | None = None,
         as_turn: bool = False,
+        only: Collection[str] | None = None,
     ) -> Recalled:
         """The notes that fit `query` within `tokens`, best first.
 

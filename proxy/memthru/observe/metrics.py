@@ -33,6 +33,7 @@ class Metrics:
         self._age = gauge("queue_oldest_seconds", "Age of the oldest pending job.")
         self._index_bytes = gauge("index_bytes", "Memory held by search indexes; MEMTHRU_INDEX_MB caps it.")
         self._index_spaces = gauge("index_spaces", "Spaces whose search index is in memory.")
+        self._at_cap = gauge("users_at_cap", "Users who have reached a cap: storage, or tokens today.", "cap")
         self._database = gauge("database_up", "1 if the database answered this scrape.")
         self._embedder = gauge("embedder_ready", "1 unless the embedder is loading or missing.")
 
@@ -65,6 +66,10 @@ class Metrics:
         for state, jobs in (("pending", pending), ("waiting", waiting), ("failed", failed)):
             self._jobs.labels(state).set(jobs)
         self._age.set(oldest_seconds)
+
+    def caps(self, reached: Mapping[str, int]) -> None:
+        for cap, users in reached.items():
+            self._at_cap.labels(cap).set(users)
 
     def indexes(self, spaces: int, size: int) -> None:
         self._index_spaces.set(spaces)

@@ -104,7 +104,12 @@ class ChatCompletions(Protocol):
             return None
         reason = choice.get("finish_reason")
         words = self._reply_words(choice["message"])
-        return Completion(words, reason if isinstance(reason, str) else None, used(body, "total_tokens"))
+        return Completion(
+            words,
+            reason if isinstance(reason, str) else None,
+            used(body, "total_tokens"),
+            used(body, "completion_tokens"),
+        )
 
     def _role(self, raw: Json) -> Role:
         return ROLES.get(raw["role"], "tool")

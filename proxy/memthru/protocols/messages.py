@@ -184,7 +184,7 @@ class Messages(Protocol):
         spent = used(
             body, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"
         )
-        return Completion(_words(body["content"]), reason, spent)
+        return Completion(_words(body["content"]), reason, spent, used(body, "output_tokens"))
 
     def _role(self, raw: Json) -> Role:
         given = raw.get("content")

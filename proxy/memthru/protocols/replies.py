@@ -37,6 +37,7 @@ class Completion(NamedTuple):
     """`length` or `content_filter` if it was cut off, in every protocol."""
     tokens: int
     """Prompt and answer together, as the upstream counted them; 0 if it did not say."""
+    answer_tokens: int = 0
 
 
 class Watcher:

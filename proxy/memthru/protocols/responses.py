@@ -199,7 +199,10 @@ class Responses(Protocol):
             "content_filter" if field(body, "incomplete_details", "reason") == "content_filter" else "length"
         )
         return Completion(
-            words, cut if body.get("status") == "incomplete" else "stop", used(body, "total_tokens")
+            words,
+            cut if body.get("status") == "incomplete" else "stop",
+            used(body, "total_tokens"),
+            used(body, "output_tokens"),
         )
 
     def _role(self, raw: Json) -> Role:

@@ -9,11 +9,24 @@ from memthru.forget.guard import ANEW, Guard
 from memthru.forget.plans import fact_marks
 from memthru.notes import FORGOTTEN, Note, Space, storable
 from memthru.recall.salience import weigh
+from memthru.save.limits import Quota
 from memthru.store import notes
 from memthru.store.database import Change, Connection
 from memthru.text.secrets import redact
 
-_WORDS = ("text", "speaker", "subject", "key", "value", "quote", "category", "keywords", "cues", "options")
+_WORDS = (
+    "text",
+    "speaker",
+    "subject",
+    "key",
+    "value",
+    "quote",
+    "category",
+    "keywords",
+    "cues",
+    "options",
+    "metadata",
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,8 @@ class Screen:
     """By note, the tombstones of the values that the user has typed again since they were forgotten."""
     said_at: float | None = None
     """When the words reached memthru, if they have waited since: behind a reply, or for the database."""
+    quota: Quota | None = None
+    """None for what memthru derives, and for a chat, which is told beforehand whether there is room."""
 
     def overtaken(self, change: Change) -> bool:
         """Whether a forget ran while the words waited. It could not see them, so it covers them."""
@@ -38,6 +53,8 @@ def admit(change: Change, new: Iterable[Note], screen: Screen) -> list[Note]:
     if screen.overtaken(change):
         return []
     passed = [weigh(one) for note in new if (one := screened(change.conn, change.space, note, screen))]
+    if screen.quota:
+        screen.quota.check(change, sum(notes.size(note.text, note.metadata) for note in passed))
     notes.add(change, passed)
     return passed
 

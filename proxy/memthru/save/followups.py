@@ -54,6 +54,7 @@ def queue_followups(
 
     def queue(kind: str, key: str, delay: float, **payload: object) -> None:
         payload |= {"model": borrowed.model, "protocol": borrowed.protocol}
+        payload |= {"exempt": True} if borrowed.exempt else {}
         jobs.enqueue(
             change.conn, change.space, kind, key, payload=payload, credential=borrowed.credential, delay=delay
         )

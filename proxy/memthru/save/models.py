@@ -5,20 +5,22 @@ import json
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cachetools import TTLCache
 
 from memthru import tokens
-from memthru.errors import BadRequest, UpstreamTimeout
+from memthru.errors import BadRequest, UpstreamError, UpstreamTimeout
 from memthru.fingerprints import Fingerprints
 from memthru.jobs.worker import Later
 from memthru.notes import Space
 from memthru.protocols import PROTOCOLS
+from memthru.protocols.replies import Completion
+from memthru.save import limits
 from memthru.save.answers import CutOff
 from memthru.settings import Settings
-from memthru.store import spaces
+from memthru.store import spaces, usage
 from memthru.store.database import Database
 from memthru.store.jobs import Job
 from memthru.upstream import Destination, Upstreams, credential_headers, is_login
@@ -37,6 +39,8 @@ class Borrowed:
     """A keyed hash of the client's key. None where the route has its own key, or needs none."""
     protocol: str | None = None
     """The name of one that the model is known to serve."""
+    exempt: bool = False
+    """The operator asked for this work, so it is not charged to the user's daily allowance."""
 
 
 class Keyring(Collection[str]):
@@ -96,6 +100,14 @@ class Models:
         self.keyring.hold(credential, key)
         return Borrowed(model, credential, to.protocol.name)
 
+    def lent(self, model: str | None, headers: Mapping[str, str]) -> Borrowed | None:
+        """The same for a call of the API, which may name a model and bring a provider's key, and need not."""
+        return (
+            self.borrow(self._upstreams.own_route(model or self._named), headers)
+            if model or self._named
+            else None
+        )
+
     def configured(self) -> Borrowed:
         """The model for work that has no request to borrow from."""
         if self._named is None or self._off:
@@ -125,7 +137,9 @@ class Models:
             borrowed = Borrowed(self._named)
         with self._last_lock:
             self._last[job.space.id] = borrowed
-        return None if self._off or self._route(borrowed).is_echo else borrowed
+        if self._off or self._route(borrowed).is_echo:
+            return None
+        return replace(borrowed, exempt=bool(job.payload.get("exempt")))
 
     async def ask(
         self,
@@ -135,12 +149,16 @@ class Models:
         messages: Sequence[Mapping[str, str]],
         schema: dict[str, Any] | None = None,
     ) -> str:
-        """The whole answer. One that was cut off is a failure."""
+        """The whole answer. One that was cut off is a failure. Past the user's allowance it raises `Later`."""
         key = self.keyring.headers(borrowed.credential) if borrowed.credential else {}
         if key is None:
             raise Later(0)
         to, patience = self._route(borrowed), self._settings.upstream_timeout
         most = _LARGE_ANSWER if (to.window or 0) >= _LARGE_WINDOW else _SMALL_ANSWER
+        day = None if borrowed.exempt else usage.today()
+        prompt = await asyncio.to_thread(sum, (tokens.count(message["content"]) for message in messages))
+        if day:
+            await asyncio.to_thread(limits.reserve, self._db, self._settings, space, day, prompt, most)
         try:
             # The upstream's own timeout is for silence, which a drip never reaches.
             async with asyncio.timeout(patience * 1.1):
@@ -155,8 +173,12 @@ class Models:
                 )
         except TimeoutError:
             raise UpstreamTimeout(f"the upstream {to.name} did not finish within {patience:g} s") from None
-        texts = [answer.text, *(message["content"] for message in messages)]
-        await asyncio.to_thread(self._spend, space, answer.tokens, texts)
+        except UpstreamError as error:
+            # A call that timed out may have been billed, and stays charged.
+            if day and not isinstance(error, UpstreamTimeout):
+                await asyncio.to_thread(self._refund, space, day, prompt + most)
+            raise
+        await asyncio.to_thread(self._count, space, to.model or "default", answer, prompt, day, prompt + most)
         if answer.finish_reason in ("length", "content_filter"):
             raise CutOff(f"the model's answer was cut off ({answer.finish_reason})")
         return answer.text
@@ -166,10 +188,26 @@ class Models:
             return self._upstreams.route(borrowed.model, PROTOCOLS[borrowed.protocol])
         return self._upstreams.own_route(borrowed.model)
 
-    def _spend(self, space: Space, counted: int, texts: Sequence[str]) -> None:
-        spent = counted if 0 < counted < 2**31 else sum(map(tokens.count, texts))
+    def _refund(self, space: Space, day: str, reserved: int) -> None:
+        with self._db.transaction() as conn:
+            usage.add(conn, space, day=day, charged=-reserved)
+
+    def _count(
+        self, space: Space, model: str, answer: Completion, prompt: int, day: str | None, reserved: int
+    ) -> None:
+        """Usage has the upstream's counts where it gave them. The allowance never takes less than memthru's own."""
+        ours = prompt + tokens.count(answer.text)
+        spent = answer.tokens if 0 < answer.tokens < 2**31 else ours
+        out = (
+            answer.answer_tokens
+            if 0 < answer.answer_tokens <= spent
+            else spent * (ours - prompt) // max(ours, 1)
+        )
         with self._db.transaction() as conn:
             spaces.note_spending(conn, space, spent)
+            if day:
+                usage.add(conn, space, day=day, charged=max(spent, ours) - reserved)
+            usage.add(conn, space, model, calls=1, tokens_in=spent - out, tokens_out=out)
 
 
 def _provider(to: Destination) -> str:

@@ -16,7 +16,7 @@ from memthru.save.followups import queue_followups
 from memthru.save.models import Models
 from memthru.save.revise import apply_revision
 from memthru.save.turn_writer import BATCH, TurnWriter
-from memthru.store import notes, spaces, traces
+from memthru.store import notes, spaces, traces, usage
 from memthru.store.database import PATIENCE, Change, Database
 from memthru.store.turns import StoredTurn
 
@@ -66,6 +66,9 @@ class Recorder:
                     keeps_reply &= sum(note.hidden != "held" for note in left) == len(shown)
                 turn = self._write_turn(change, request, match, prompt, reply, instead, keeps_reply)
             traces.add(change.conn, trace)
+            usage.add(
+                change.conn, space, requests=1, sent=trace.tokens["sent"], saved=trace.tokens["trimmed"]
+            )
             place = {"conversation": turn.conversation, "turn": turn.id} if turn else {}
             chains.remember(change, request.fingerprints, request.chain, reply, forgets=forgets, **place)
 

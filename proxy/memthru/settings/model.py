@@ -104,6 +104,10 @@ class Settings(Section):
     """One conversation or line of an import."""
     max_note_bytes: int = Field(64 * 2**10, gt=0)
     max_id_length: int = Field(256, gt=0)
+    max_user_mb: float = Field(2048, ge=0, le=10**9)
+    """MiB of notes that one user, or one shared memory, may hold; 0 is no limit."""
+    extract_tokens_per_day: int = Field(200_000, ge=0)
+    """Tokens that memthru's own model calls may take for one user in a day; 0 is no limit."""
     trace_days: float = Field(30, gt=0)
 
     @field_validator("keys", mode="before")

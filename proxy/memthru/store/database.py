@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, Engine, Table, bindparam, create_engine,
 from sqlalchemy.dialects import sqlite
 
 from memthru.errors import BadSetting, StoreError
-from memthru.notes import Space
+from memthru.notes import DELETED, Space
 from memthru.store.tables import spaces, suit_postgres
 from memthru.threads import Signal
 
@@ -29,6 +29,7 @@ __all__ = [
     "Connection",
     "Database",
     "batches",
+    "insert_for",
     "upsert",
 ]
 
@@ -56,8 +57,12 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 
 
 def upsert(conn: Connection, table: Table) -> sqlite.Insert:
+    return insert_for(conn.dialect.name, table)
+
+
+def insert_for(dialect: str, table: Table) -> sqlite.Insert:
     """An INSERT that takes ON CONFLICT. The two dialects have the same methods, under different classes."""
-    if conn.dialect.name == "sqlite":
+    if dialect == "sqlite":
         return sqlite.insert(table)
     from sqlalchemy.dialects import postgresql
 
@@ -84,7 +89,7 @@ class Change:
 
 _MOVE = (
     spaces.update()
-    .where(spaces.c.id == bindparam("space"))
+    .where(spaces.c.id == bindparam("space"), spaces.c.user != DELETED)
     .values(version=spaces.c.version + 1)
     .returning(spaces.c.version, spaces.c.epoch, spaces.c.forgets, spaces.c.forgot_at)
 )
@@ -154,7 +159,8 @@ class Database:
             if moved is None:
                 names = {"tenant": space.tenant, "user": space.user, "persona": space.persona}
                 made = upsert(conn, spaces).values(id=space.id, created_at=time.time(), **names)
-                conn.execute(made.on_conflict_do_nothing())
+                # The row of a deleted user has no names, and keeps its counters for the caches' sake.
+                conn.execute(made.on_conflict_do_update(index_elements=["id"], set_=names))
                 moved = conn.execute(_MOVE, {"space": space.id}).one()
             change = Change(conn, space, *moved)
             yield change

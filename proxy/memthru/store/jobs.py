@@ -8,10 +8,9 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Executable, Row, case, func, select
-from sqlalchemy.dialects import sqlite
 
 from memthru.notes import Space
-from memthru.store.database import Connection
+from memthru.store.database import Connection, insert_for
 from memthru.store.tables import jobs, spaces
 
 
@@ -57,11 +56,7 @@ def _job(row: Row[Any]) -> Job:
 
 @cache
 def _enqueue(dialect: str) -> Executable:
-    insert: Any = sqlite.insert(jobs)
-    if dialect != "sqlite":
-        from sqlalchemy.dialects import postgresql
-
-        insert = postgresql.insert(jobs)
+    insert = insert_for(dialect, jobs)
     fresh = {name: insert.excluded[name] for name in ("payload", "credential", "run_at", "failed")}
     again = fresh | {"round": jobs.c.round + 1, "attempts": 0}
     statement: Executable = insert.on_conflict_do_update(index_elements=["space", "kind", "key"], set_=again)

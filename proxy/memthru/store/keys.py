@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import bindparam, select
 
-from memthru.notes import new_id, storable
+from memthru.notes import DELETED, new_id, storable
 from memthru.store.database import Connection, upsert
 from memthru.store.tables import keys
 
@@ -49,8 +49,11 @@ def get(conn: Connection, key_id: str) -> Key | None:
     return Key(**row._asdict()) if row else None
 
 
-def listed(conn: Connection) -> list[Key]:
-    return [Key(**row._asdict()) for row in conn.execute(select(keys).order_by(keys.c.created_at))]
+def listed(conn: Connection, tenant: str | None = None, user: str | None = None) -> list[Key]:
+    """A tenant or a user of None means all of them."""
+    names = {name: value for name, value in {"tenant": tenant, "user": user}.items() if value is not None}
+    query = select(keys).filter_by(**names).where(keys.c.user.is_distinct_from(DELETED))
+    return [Key(**row._asdict()) for row in conn.execute(query.order_by(keys.c.created_at))]
 
 
 def revoke(conn: Connection, key: Key) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select, tuple_
 
-from memthru.notes import Note, Space
+from memthru.notes import DELETED, Note, Space
 from memthru.store.database import Change, Connection
 from memthru.store.notes import fetch, select_in
 from memthru.store.tables import notes, spaces, tenants
@@ -31,6 +31,7 @@ def waiting(conn: Connection, night: Night, limit: int) -> list[Space]:
     """The idle spaces whose pass is due, those that have waited longest first."""
     chosen = _POLICY.in_(list(night.policies))
     query = select(spaces.c.tenant, spaces.c.user, spaces.c.persona).where(
+        spaces.c.user != DELETED,
         night.due > _LAST_PASS,
         func.coalesce(spaces.c.active_at, 0) < night.quiet_since,
         (spaces.c.version > spaces.c.consolidated_version) | (night.unchanged_due > _LAST_PASS),

@@ -4,14 +4,15 @@ import hashlib
 import json
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, func, select, text, true, tuple_
 
-from memthru.notes import Note, Space, Statement, by_time, storable
+from memthru.notes import Note, Space, Statement, by_time, has_metadata, storable
 from memthru.store import jobs
 from memthru.store.containing import may_hold
 from memthru.store.database import Change, Connection, batches
@@ -238,37 +239,68 @@ def pins(conn: Connection, space: Space) -> list[Note]:
     return by_time(filter(space.shows, map(from_row, conn.execute(_PINS, {"space": space.id}))))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """Which notes a list or a search is about. None lets all through."""
+
+    kind: str | None = None
+    source: str | None = None
+    pinned: bool | None = None
+    conversation: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    metadata: Mapping[str, Any] | None = None
+    """SQL only asks that a note have some. `has_metadata` does the rest."""
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        for name in ("kind", "source", "conversation"):
+            if (value := getattr(self, name)) is not None:
+                yield notes.c[name] == value
+        if self.pinned is not None:
+            yield PINNED if self.pinned else ~notes.c.pinned
+        if self.since is not None:
+            yield notes.c.time >= self.since.timestamp()
+        if self.until is not None:
+            yield notes.c.time < self.until.timestamp()
+        if self.metadata:
+            yield notes.c.metadata.is_not(None)
+
+
+def ids_matching(conn: Connection, space: Space, **filters: Any) -> set[str]:
+    """Of the notes in sight, past facts included, that pass these `Filters`."""
+    wanted = Filters(**filters)
+    query = select_in(space, SHOWN, *wanted.conditions()).with_only_columns(notes.c.id, notes.c.metadata)
+    return {
+        id_ for id_, metadata in conn.execute(query) if has_metadata(metadata or {}, wanted.metadata or {})
+    }
+
+
+def expired(conn: Connection, space: Space | None, limit: int) -> dict[str, list[str]]:
+    """By space id, some of the notes whose time has passed."""
+    query = select(notes.c.space, notes.c.id).where(notes.c.expires_at <= time.time()).limit(limit)
+    found = defaultdict(list)
+    for space_id, note_id in conn.execute(query.where(notes.c.space == space.id) if space else query):
+        found[space_id].append(note_id)
+    return found
+
+
 def page(
     conn: Connection,
     space: Space,
     *,
-    kind: str | None = None,
-    source: str | None = None,
-    pinned: bool | None = None,
-    conversation: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
     before: tuple[float, int] | None = None,
     limit: int | None = None,
     past: bool = False,
     containing: Sequence[str] = (),
+    **filters: Any,
 ) -> list[Note]:
-    """Current notes, newest first. `before` is `(time.timestamp(), seq)` of the last page's last note.
+    """Current notes that pass these `Filters`, newest first. `before` is `(time.timestamp(), seq)` of a note.
 
     `containing` takes `folded` words, and lets through every note that may hold them all.
     """
     # The words come first: they turn most rows away before the later columns are decoded.
     worded = (may_hold(word, conn.dialect.name) for word in containing)
-    query = select_in(space, *worded, SHOWN if past else CURRENT)
-    for name, value in (("kind", kind), ("source", source), ("conversation", conversation)):
-        if value is not None:
-            query = query.where(notes.c[name] == value)
-    if pinned is not None:
-        query = query.where(PINNED if pinned else ~notes.c.pinned)
-    if since is not None:
-        query = query.where(notes.c.time >= since.timestamp())
-    if until is not None:
-        query = query.where(notes.c.time < until.timestamp())
+    query = select_in(space, *worded, SHOWN if past else CURRENT, *Filters(**filters).conditions())
     if before is not None:
         query = query.where(tuple_(notes.c.time, notes.c.seq) < before)
     return fetch(conn, query.order_by(notes.c.time.desc(), notes.c.seq.desc()).limit(limit))

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Row, bindparam, func, literal_column, select
 
-from memthru.notes import SHARED, Space
+from memthru.notes import DELETED, SHARED, Space
 from memthru.store.database import Change, Connection, batches
 from memthru.store.tables import notes, spaces, tenants
 from memthru.store.tenants import Defaults
@@ -48,7 +48,11 @@ class SpaceState:
         return max(time.time(), self.forgot_at)
 
 
-_STATES = select(spaces, tenants.c.defaults).outerjoin(tenants, tenants.c.name == spaces.c.tenant)
+_STATES = (
+    select(spaces, tenants.c.defaults)
+    .outerjoin(tenants, tenants.c.name == spaces.c.tenant)
+    .where(spaces.c.user != DELETED)
+)
 _BY_ID = _STATES.where(spaces.c.id == bindparam("space"))
 _OTHERS = spaces.alias()
 _USER_BYTES = select(func.sum(_OTHERS.c.bytes)).where(
@@ -135,7 +139,7 @@ def listed(
 
 
 def count(conn: Connection) -> int:
-    return conn.execute(select(func.count()).select_from(spaces)).scalar_one()
+    return conn.execute(select(func.count()).where(spaces.c.user != DELETED)).scalar_one()
 
 
 def choose(change: Change, chosen: dict[str, str]) -> None:

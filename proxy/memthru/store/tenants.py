@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, union
 
 from memthru.store.database import Connection, upsert
-from memthru.store.tables import tenants
+from memthru.store.tables import keys, spaces, tenants
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +34,22 @@ def get(conn: Connection, tenant: str) -> Defaults:
 def lock(conn: Connection, tenant: str) -> Defaults:
     """Read them in a transaction that will `put` them, so that two changes at once both hold."""
     conn.execute(
-        upsert(conn, tenants).values(name=tenant).on_conflict_do_update(["name"], set_={"name": tenant})
+        upsert(conn, tenants)
+        .values(name=tenant)
+        .on_conflict_do_update(index_elements=["name"], set_={"name": tenant})
     )
     return get(conn, tenant)
 
 
 def put(conn: Connection, tenant: str, defaults: Defaults) -> None:
     conn.execute(tenants.update().where(tenants.c.name == tenant).values(defaults=asdict(defaults)))
+
+
+def listed(conn: Connection) -> dict[str, Defaults]:
+    return {row.name: Defaults.from_json(row.defaults) for row in conn.execute(select(tenants))}
+
+
+def names(conn: Connection, limit: int) -> list[str]:
+    """Of the tenants that have a space, a key or defaults."""
+    found = union(select(tenants.c.name), select(spaces.c.tenant), select(keys.c.tenant))
+    return sorted(conn.execute(found.limit(limit)).scalars())

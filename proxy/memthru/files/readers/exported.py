@@ -19,7 +19,7 @@ HEADER = json.dumps({"memthru": VERSION})
 _Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 # JSON allows these as they are, and many readers of lines split at them.
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
-_TIMES = ("time", "valid_from", "valid_until")
+_TIMES = ("time", "valid_from", "valid_until", "expires_at")
 
 
 class Line(BaseModel):
@@ -59,6 +59,9 @@ class Line(BaseModel):
     keywords: tuple[str, ...] = ()
     category: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    expires_at: datetime | None = None
+    internal: bool = False
 
 
 def line_of(note: Note) -> str:

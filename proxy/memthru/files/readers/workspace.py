@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, tzinfo
 from typing import Any, get_args
 
@@ -10,6 +11,7 @@ from memthru.files.markdown import Item
 from memthru.files.reader import Reading
 from memthru.files.times import Times
 from memthru.notes import Kind, Note, Source, fact_text, now
+from memthru.text.times import in_utc, parse_time
 
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -93,6 +95,10 @@ def note_of(name: str, item: Item, zone: tzinfo) -> Note:
         text = fact_text(fields["subject"], fields["key"], fields["value"])
         fields |= {"text": text, "valid_from": fields["time"], "many": pages.MANY in item.about}
     fields["category"] = fields.get("category") or None
+    fields["internal"] = pages.INTERNAL in item.about
+    for word in (word for word in item.about if word.startswith(pages.EXPIRES)):
+        with suppress(ValueError):
+            fields["expires_at"] = in_utc(parse_time(word.removeprefix(pages.EXPIRES)), zone)
     return Note(**fields)
 
 

@@ -1,5 +1,6 @@
 """The memory API. A route is a function under `@endpoint` in one of these modules."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -7,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from memthru.web.api import files, forget, links, notes, profile, reviews, status, traces
+from memthru.web.api import files, forget, links, notes, profile, reviews, status, tenants, traces
 from memthru.web.api.endpoint import Endpoint
 from memthru.web.api.openapi import describe
 from memthru.web.bodies import json_response
 
-_MODULES = (notes, profile, traces, forget, reviews, status, files, links)
+_MODULES = (notes, profile, traces, forget, reviews, status, files, links, tenants)
 ENDPOINTS = [found for module in _MODULES for found in vars(module).values() if isinstance(found, Endpoint)]
 
 
@@ -32,7 +33,8 @@ def _route(path: str) -> Route:
     async def respond(request: Request) -> Response:
         return await by_method["GET" if request.method == "HEAD" else request.method].respond(request)
 
-    return Route(path, respond, methods=list(by_method))
+    # A name may hold a slash.
+    return Route(re.sub(r"\{(user|name)}", r"{\1:path}", path), respond, methods=list(by_method))
 
 
 routes = [

@@ -14,11 +14,12 @@ from starlette.responses import Response
 from memthru.errors import BadRequest
 from memthru.memory import Handle, Memory
 from memthru.memory.keys import Caller
+from memthru.memory.tenants import Tenant
 from memthru.notes import Space, storable
 from memthru.policy.section import first_problem
 from memthru.text.times import parse_time
 from memthru.web.bodies import json_response, parse_body, read_body
-from memthru.web.callers import Names, caller_of, memory_of, settled_names, space_named
+from memthru.web.callers import Names, caller_of, memory_of, names_of, settled_names, space_named
 
 Time = Annotated[datetime, BeforeValidator(parse_time)]
 """ISO 8601. Without an offset it is naive, and means the installation's time zone."""
@@ -52,9 +53,14 @@ class Call:
         return self.memory.space(self.space)
 
     @property
+    def tenant(self) -> Tenant:
+        return self.memory.tenant(self.names.tenant)
+
+    @property
     def id(self) -> str:
-        """The `{id}` of the path."""
-        return storable(self.request.path_params["id"])
+        """What stands for `{id}`, `{user}` or `{name}` in the path."""
+        [value] = self.request.path_params.values()
+        return storable(value)
 
 
 @dataclass(frozen=True)
@@ -67,9 +73,13 @@ class Endpoint:
     body: type[Input] | None
     query: type[Input] | None
     upload: bool
+    admin: bool
 
     async def respond(self, request: Request) -> Response:
-        call = Call(memory_of(request), request, caller_of(request), await settled_names(request))
+        if self.admin:
+            caller_of(request).administers()
+        names = names_of(request) if self.admin else await settled_names(request)
+        call = Call(memory_of(request), request, caller_of(request), names)
         given: list[Input] = []
         if self.query:
             fields = {name: value for name, value in request.query_params.items() if value}
@@ -93,13 +103,14 @@ def endpoint(
     body: type[Input] | None = None,
     query: type[Input] | None = None,
     upload: bool = False,
+    admin: bool = False,
 ) -> Callable[[Callable[..., Any]], Endpoint]:
     """The handler gets a `Call`, then its query, then its body, and returns JSON data or a `Response`.
 
     One that is not async runs in a thread. With `upload`, it reads a file from `call.request` itself.
-    Its docstring describes the route in /api/openapi.json.
+    With `admin`, it acts on a tenant and names no user. Its docstring describes the route in /api/openapi.json.
     """
-    return lambda handler: Endpoint(method, path, handler, answers, body, query, upload)
+    return lambda handler: Endpoint(method, path, handler, answers, body, query, upload, admin)
 
 
 def _validated(shape: type[Input], fields: Mapping[str, Any], strict: bool) -> Input:

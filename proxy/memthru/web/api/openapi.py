@@ -1,6 +1,7 @@
 """The OpenAPI description, made from the endpoints themselves."""
 
 import inspect
+import re
 from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
@@ -82,9 +83,10 @@ def _parameters(endpoint: Endpoint) -> list[dict[str, Any]]:
     parameters: list[dict[str, Any]] = [
         {"name": name, "in": "header", "description": meaning, "schema": text}
         for name, meaning in _NAMES.items()
+        if name == "X-Memory-Tenant" or not endpoint.admin
     ]
-    if "{id}" in endpoint.path:
-        parameters.append({"name": "id", "in": "path", "required": True, "schema": text})
+    for name in re.findall(r"\{(\w+)}", endpoint.path):
+        parameters.append({"name": name, "in": "path", "required": True, "schema": text})
     if endpoint.query:
         query = endpoint.query.model_json_schema()
         parameters += [

@@ -15,6 +15,7 @@ from memthru.web.panel import (
     review,
     sign_in,
     status,
+    tenants,
     timeline,
 )
 
@@ -31,6 +32,7 @@ _MODULES = (
     forget,
     files,
     status,
+    tenants,
     assets,
 )
 

@@ -41,6 +41,8 @@ def edit(visit: Visit) -> Response:
 @page("POST", "/ui/notes/{id}/pin")
 def pin(visit: Visit) -> Response:
     note = visit.here.notes.pin(visit.id, visit.flag("on"))
+    if warnings := visit.here.notes.warnings(note):
+        return _changed(visit, note, f"Pinned, but {warnings[0]}.")
     return _changed(visit, note, "Pinned. It goes with every chat." if note.pinned else "Unpinned.")
 
 

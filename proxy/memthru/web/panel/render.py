@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.responses import HTMLResponse
 
-from memthru.notes import storable
+from memthru.notes import Space, storable
 from memthru.recall.fragments.options import rules_of
 from memthru.web.panel import words
 from memthru.web.panel.keywords import join_keywords
@@ -28,13 +28,14 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"words": words, "rules_of": rules_of}
+    environment.globals |= {"words": words, "Space": Space, "rules_of": rules_of}
     environment.filters |= {
         "clipped": words.clipped,
         "counted": words.counted,
         "fitted": words.fitted,
         "keywords": join_keywords,
         "number": "{:,}".format,
+        "size": words.size,
         "sentence": words.sentence,
     }
     return environment

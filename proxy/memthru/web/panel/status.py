@@ -31,4 +31,4 @@ def choose(visit: Visit) -> Response:
 def _shown(visit: Visit, notice: str) -> Response:
     chosen = visit.here.choices.get()
     policy = visit.here.policy
-    return visit.show("status.html", notice if visit.partial else "", chosen=chosen, policy=policy)
+    return visit.show("status.html", notice, chosen=chosen, policy=policy)

@@ -59,7 +59,14 @@ def pins(visit: Visit) -> Response:
 def add(visit: Visit) -> Response:
     if not visit.flag("text"):
         raise BadRequest("write something to remember first")
-    visit.here.notes.add(notes.Draft(text=visit.text("text"), pinned=visit.flag("pin")))
+    visit.here.notes.add(
+        notes.Draft(
+            text=visit.text("text"),
+            expires_at=_midnight(visit, "until", 1),
+            pinned=visit.flag("pin"),
+            internal=visit.flag("internal"),
+        )
+    )
     return visit.go("/ui/memory")
 
 
@@ -84,12 +91,8 @@ def _base_path(visit: Visit) -> str:
 
 
 def _midnight(visit: Visit, name: str, days_later: int) -> datetime | None:
-    if not visit.flag(name):
+    if (day := visit.day(name)) is None:
         return None
-    try:
-        day = date.fromisoformat(visit.text(name))
-    except ValueError:
-        raise BadRequest(f"the {name} date must look like 2026-03-01") from None
     # A date field passes through the years 2, 20 and 202 while 2026 is being typed.
     day = min(max(day, date(_YEARS[0], 1, 1)), date(_YEARS[-1], 1, 1))
     return datetime.combine(day + timedelta(days_later), time(), visit.memory.settings.zone)

@@ -55,14 +55,20 @@ class Visit:
     def flag(self, name: str) -> bool:
         return bool(self.text(name))
 
-    def number(self, name: str, label: str, most: int = 10**9) -> int | None:
+    def number(self, name: str, label: str, least: int = -(10**9), most: int = 10**9) -> int | None:
         try:
             number = int(self.text(name)) if self.flag(name) else None
         except ValueError:
             raise BadRequest(f"{label} must be a whole number") from None
-        if number is not None and abs(number) > most:
-            raise BadRequest(f"{label} must be at most {most:,}")
+        if number is not None and not least <= number <= most:
+            raise BadRequest(f"{label} must be at most {most:,}, and at least {least:,}")
         return number
+
+    def day(self, name: str) -> date | None:
+        try:
+            return date.fromisoformat(self.text(name)) if self.flag(name) else None
+        except ValueError:
+            raise BadRequest(f"the {name} date must look like 2026-03-01") from None
 
     def one_of(self, name: str, choices: Mapping[str, object]) -> str | None:
         if self.flag(name) and self.text(name) not in choices:
@@ -117,10 +123,10 @@ class Visit:
     def show(self, template: str, notice: str = "", **context: Any) -> Response:
         """`notice` is said aloud by a screen reader and shown for a moment."""
         text = markup(template, visit=self, **context)
-        return html(text + markup("parts/notice.html", notice=notice) if notice else text)
+        return html(text + markup("parts/notice.html", notice=notice) if notice and self.partial else text)
 
-    def go(self, path: str, **fields: object) -> Response:
-        return redirect(self.request, self.url(path, None, **fields))
+    def go(self, path: str, space: Space | None = None) -> Response:
+        return redirect(self.request, self.url(path, space))
 
 
 def is_partial(request: Request) -> bool:

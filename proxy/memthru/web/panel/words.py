@@ -151,6 +151,13 @@ def share(part: int, whole: int) -> str:
     return "<1%" if percent < 0.5 else f"{percent:.0f}%"
 
 
+def size(count: int) -> str:
+    for unit, each in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if count >= each:
+            return f"{count / each:,.1f} {unit}".replace(".0 ", " ")
+    return f"{count} B"
+
+
 def fitted(text: str, columns: int) -> str:
     """Clipped to a width, where a Chinese or Japanese character takes two columns."""
     widths = accumulate(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
