@@ -128,3 +128,11 @@ def test_a_reply_that_is_resent_by_its_id_is_matched_and_forgotten_like_any_othe
     respond(person, history)
     assert "739154" not in upstream.chats[2].raw.decode()
     assert "[forgotten]" in upstream.chats[2].texts[1]
+
+
+def test_a_web_search_keeps_its_reasoning_when_a_pin_changes_the_past(person, upstream):
+    searched = [{"type": "reasoning", "id": "rs_1", "summary": []}, {"type": "web_search_call", "id": "ws_1"}]
+    history = [{"role": "user", "content": "Any news?"}, *searched, {"role": "assistant", "content": "None."}]
+    person.write("Allergic to peanuts.", pinned=True)
+    respond(person, [*history, {"role": "user", "content": "Thanks."}])
+    assert upstream.chats[0].body["input"][:4] == history

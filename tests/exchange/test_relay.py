@@ -325,3 +325,13 @@ def test_other_routes_pass_through_byte_for_byte(person, upstream):
     assert request.query == "a=b c"
     assert len(person.sdk.embeddings.create(model="e", input=["a", "b"]).data) == 2
     assert [model.id for model in person.sdk.models.list()] == ["gpt-4o-mini"]
+
+
+def test_geminis_signature_goes_back_when_a_pin_changes_the_past_inside_a_tool_loop(person, upstream):
+    upstream.script(Say(calls=[("weather", {})]))
+    said = person.sdk.chat.completions.create(**BODY).choices[0].message.to_dict()
+    said["reasoning_details"] = [{"type": "reasoning.encrypted", "format": "google-gemini-v1", "data": "x"}]
+    result = {"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": "rain"}
+    person.write("Allergic to peanuts.", pinned=True)
+    person.send([*BODY["messages"], said, result])
+    assert upstream.chats[1].messages[-2:] == [said, result]

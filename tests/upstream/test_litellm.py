@@ -26,6 +26,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*`ReadOnly` qualifier")
 every_provider = pytest.mark.parametrize(
     "model", [CLAUDE, GEMINI, BEDROCK, OLLAMA], ids=lambda name: name[:6]
 )
+# For these clients LiteLLM calls Bedrock's InvokeModel, which the scripted Bedrock does not speak.
+to_anthropic_clients = pytest.mark.parametrize("model", [CLAUDE, GEMINI, OLLAMA], ids=lambda name: name[:6])
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
@@ -195,7 +197,7 @@ def test_a_client_that_leaves_closes_the_providers_stream(person, providers, mod
     providers[model].wait_for(lambda: providers[model].closed)
 
 
-@every_provider
+@to_anthropic_clients
 @both_ways
 def test_anthropics_protocol_is_translated_too(person, providers, model, stream):
     person.write("Allergic to peanuts.", pinned=True)
@@ -213,7 +215,7 @@ def test_anthropics_protocol_is_translated_too(person, providers, model, stream)
     assert person.claude.messages.count_tokens(model=model, messages=messages).input_tokens > 10
 
 
-@every_provider
+@to_anthropic_clients
 @both_ways
 def test_a_refusal_reaches_an_anthropic_client_in_its_own_envelope(person, providers, model, stream):
     providers[model].script(Fail(429, "Not now."))
@@ -228,7 +230,7 @@ def test_a_refusal_reaches_an_anthropic_client_in_its_own_envelope(person, provi
     assert answer.json() == {"type": "error", "error": {"type": "rate_limit_error", "message": "Not now."}}
 
 
-@every_provider
+@to_anthropic_clients
 def test_a_cut_stream_is_an_error_for_an_anthropic_client_too(person, providers, model):
     def half(request):
         content_type, chunks = providers[model]._render(request, Say("This is only half of a reply"))
@@ -243,6 +245,15 @@ def test_a_cut_stream_is_an_error_for_an_anthropic_client_too(person, providers,
     }
     assert "event: error" in person.api.post("/v1/messages", json=body).text
     assert person.texts() == ["I keep bees."]
+
+
+@to_anthropic_clients
+def test_an_anthropic_client_that_leaves_closes_the_providers_stream(person, providers, model):
+    providers[model].script(Say("This is only half of a reply", stall=threading.Event(), stall_after=5))
+    messages = [{"role": "user", "content": "Hi"}]
+    with person.claude.messages.create(model=model, max_tokens=9, messages=messages, stream=True) as stream:
+        next(stream)
+    providers[model].wait_for(lambda: providers[model].closed)
 
 
 def test_what_a_client_says_about_storing_and_caching_reaches_the_provider(person, providers, upstream):

@@ -24,7 +24,7 @@ from memthru.protocols.base import (
     model_of,
 )
 from memthru.protocols.content import text_of, texts, without_thinking
-from memthru.protocols.json import Json, dumps, field, objects
+from memthru.protocols.json import Json, dumps, field, objects, parse
 from memthru.protocols.replies import (
     MAX_CHARACTERS,
     OWN_IDS,
@@ -208,6 +208,17 @@ class Messages(Protocol):
         """Always blocks. A client turns a string into a block to mark it for caching, and the bytes must not move."""
         given = raw.get("content")
         return [self._text_part(raw, given)] if given and isinstance(given, str) else given
+
+
+def error_in(frame: bytes) -> MemthruError | None:
+    """What an error event says, with the status that it would have had as a response."""
+    if not frame.startswith(b"event: error"):
+        return None
+    said = field(parse(frame.partition(b"data:")[2]), "error")
+    error = MemthruError(str(field(said, "message")))
+    statuses = {"invalid_request_error": 400} | {kind: status for status, kind in _ERROR_TYPES.items()}
+    error.status = statuses.get(str(field(said, "type")), 500)
+    return error
 
 
 def _is_result(block: Json) -> bool:

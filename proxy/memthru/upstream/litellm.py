@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from memthru.errors import BadRequest, NotFound, UpstreamError, UpstreamTimeout
-from memthru.protocols import Protocol, sse
+from memthru.protocols import CHAT, Protocol, sse
 from memthru.protocols.json import Json, dumps, field, loads, objects, parse
+from memthru.protocols.messages import error_in
 from memthru.upstream.headers import client_key, coming_down
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination
@@ -22,6 +23,11 @@ os.environ.update(
     LITELLM_LOCAL_AUTOROUTER_PRESETS="True",
     LITELLM_LOCAL_BLOG_POSTS="True",
     LITELLM_LOCAL_POLICY_TEMPLATES="True",
+)
+# It would read on for ten minutes after a client has left, to count what that reply cost.
+os.environ.update(
+    ANTHROPIC_MESSAGES_MAX_DETACHED_STREAM_DRAINS="0",
+    ANTHROPIC_MESSAGES_DETACHED_STREAM_DRAIN_TIMEOUT_SECONDS="1",
 )
 
 import litellm
@@ -98,7 +104,7 @@ class Translated:
         if events is None:
             response = UpstreamResponse.of_json(_plain(result))
         else:
-            frames = self._frames(to, result, events, chat=path == "/chat/completions")
+            frames = self._frames(to, result, events, arguments)
             response = UpstreamResponse(200, {"content-type": sse.MEDIA_TYPE}, frames, result.aclose)
         response.headers |= _relayed(field(getattr(result, "_hidden_params", None), "additional_headers"))
         return response
@@ -128,12 +134,15 @@ class Translated:
         return {**given, **ours, **to.arguments, "model": model}
 
     async def _frames(
-        self, to: Destination, stream: Any, events: AsyncIterator[Any], chat: bool
+        self, to: Destination, stream: Any, events: AsyncIterator[Any], arguments: Json
     ) -> AsyncIterator[bytes]:
+        chat = to.protocol is CHAT
         try:
             async for event in events:
                 if isinstance(event, bytes):
-                    yield event
+                    if failure := error_in(event):
+                        failure.message = _providers_words(None, failure, arguments)
+                    yield to.protocol.error_frame(failure) if failure else event
                     continue
                 data = _plain(event)
                 if _ends_reply(data) and _end_is_made_up(stream):
@@ -142,8 +151,8 @@ class Translated:
         except UpstreamError:
             raise
         except Exception as error:
-            if isinstance(failure := self._failure(to, error), UpstreamTimeout):
-                raise failure from None
+            if isinstance(silence := self._failure(to, error), UpstreamTimeout):
+                raise silence from None
             raise UpstreamError(f"{_provider(to)} broke off its reply", code="upstream_cut") from None
         if chat:
             yield sse.DONE_FRAME
@@ -153,21 +162,15 @@ class Translated:
         if failure := self._failure(to, error):
             raise failure from None
         answer = next((cause.response for cause in _causes(error) if _is(cause, "HTTPStatusError")), None)
-        status = getattr(answer or error, "status_code", None)
+        status = getattr(answer or error, "status_code", None) or getattr(error, "status", None)
         if not isinstance(status, int) or not 400 <= status < 600 or (answer is None and status == 500):
             status = 502
-        message = _providers_words(answer) or str(getattr(error, "message", None) or type(error).__name__)
-        message = message.partition("Traceback")[0].strip()
-        for name, secret in arguments.items():
-            if (
-                isinstance(secret, str)
-                and len(secret) > 7
-                and any(word in name for word in ("key", "token", "credentials"))
-            ):
-                message = message.replace(secret, "[hidden]")
         too_long = isinstance(error, litellm.ContextWindowExceededError)
         kind = BadRequest if status < 500 else UpstreamError
-        refusal = kind(message[:4000], code="context_length_exceeded" if too_long else "upstream_refused")
+        refusal = kind(
+            _providers_words(answer, error, arguments),
+            code="context_length_exceeded" if too_long else "upstream_refused",
+        )
         refusal.status = status
         response = UpstreamResponse.of_json(to.protocol.error(refusal)[1], status)
         response.headers |= _relayed(getattr(answer, "headers", None))
@@ -218,8 +221,10 @@ async def _begun(stream: Any) -> AsyncIterator[Any]:
     """Some providers are only called when their stream is first read, and a refusal should keep its status."""
     try:
         head = [await anext(stream)]
-        while getattr(head[-1], "type", None) in ("response.created", "response.in_progress"):
+        while _is_opening(head[-1]):
             head.append(await anext(stream))
+        if isinstance(head[-1], bytes) and (refusal := error_in(head[-1])):
+            raise refusal
     except BaseException:
         await stream.aclose()
         raise
@@ -231,6 +236,16 @@ async def _begun(stream: Any) -> AsyncIterator[Any]:
             yield event
 
     return events()
+
+
+def _is_opening(event: Any) -> bool:
+    """LiteLLM sends these of its own accord."""
+    if isinstance(event, bytes):
+        return (
+            event.startswith((b"event: message_start", b"event: content_block_start"))
+            and event.count(b"data:") == 1
+        )
+    return getattr(event, "type", None) in ("response.created", "response.in_progress")
 
 
 def _plain(result: Any) -> Json:
@@ -265,13 +280,25 @@ def _is(error: BaseException, *names: str) -> bool:
     return any(kind.__name__ in names for kind in type(error).__mro__)
 
 
-def _providers_words(answer: Any) -> str | None:
+def _providers_words(answer: Any, error: Exception, arguments: Json) -> str:
+    """Or else LiteLLM's, which may quote a traceback or a key."""
+    message = str(getattr(error, "message", None) or type(error).__name__)
     try:
         body = parse(answer.content)
     except (AttributeError, RuntimeError):  # There was no answer, or its body was never read.
-        return None
-    places = (field(body, "error", "message"), field(body, "error"), field(body, "message"))
-    return next((words for words in places if isinstance(words, str)), None)
+        body = parse(message[message.find("{") : message.rfind("}") + 1])
+    places = (field(body, "error", "message"), field(body, "error"), field(body, "message"), message)
+    message = (
+        next(words for words in places if words and isinstance(words, str)).partition("Traceback")[0].strip()
+    )
+    for name, secret in arguments.items():
+        if (
+            isinstance(secret, str)
+            and len(secret) > 7
+            and any(word in name for word in ("key", "token", "credentials"))
+        ):
+            message = message.replace(secret, "[hidden]")
+    return message[:4000]
 
 
 def _causes(error: BaseException | None) -> Iterator[Any]:
