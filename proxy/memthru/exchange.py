@@ -66,11 +66,10 @@ class Exchange:
         space: Space | None,
         body: Json,
         headers: dict[str, str],
-        size: int,
         receive: Receive,
         send: Send,
     ) -> None:
-        """Answer `size` bytes sent to a path and a query. Raises a MemthruError only before anything is sent."""
+        """Answer a request to a path and a query. Raises a MemthruError only before anything is sent."""
         memory, watch, (path, query) = self._memory, Stopwatch(), address
         logs.trace_id.set(trace_id := new_id("t"))
         with memory.spans.chat(body.get("model"), headers) as span:
@@ -93,10 +92,10 @@ class Exchange:
             with memory.worker.live:
                 match, prompt, told = await threads.run("ask", self._ask, request, match, forgotten, watch)
 
-            save = partial(self._save, request, match, prompt, forgotten, size, span)
+            save = partial(self._save, request, match, prompt, forgotten, span)
             try:
                 if request.transcript.command and request.space:
-                    await self._answer(request, match, prompt, told, size, span, receive, send)
+                    await self._answer(request, match, prompt, told, span, receive, send)
                 else:
                     body = protocol.with_items(request.body, prompt.items) if request.space else request.body
                     forward = partial(memory.upstreams.send, request.destination, path, body, headers, query)
@@ -248,7 +247,6 @@ class Exchange:
         match: Match,
         prompt: Prompt,
         told: dict[str, str],
-        size: int,
         span: ChatSpan,
         receive: Receive,
         send: Send,
@@ -262,7 +260,7 @@ class Exchange:
         if command.name == "new":
             request = replace(request, chain=chains.afresh(request.chain))
         reply = Reply((), request.protocol.new_id())
-        await self._save(request, match, prompt, Forgotten(), size, span, reply)
+        await self._save(request, match, prompt, Forgotten(), span, reply)
         media_type, data = request.protocol.answer(request.body, text, id=reply.id)
         await Response(data, headers=told, media_type=media_type)({"type": "http"}, receive, send)
 
@@ -272,7 +270,6 @@ class Exchange:
         match: Match,
         prompt: Prompt,
         forgotten: Forgotten,
-        size: int,
         span: ChatSpan,
         reply: Reply | None,
     ) -> None:
@@ -283,8 +280,13 @@ class Exchange:
         else:
             span.replied(reply.id)
         if request.space is not None:
-            write = partial(memory.recorder.store_turn, request, match, prompt, reply, forgotten.rest)
-            await memory.saves.save(request.space, write, size)
+            light, size = request.words_only()
+            write = partial(
+                memory.recorder.store_turn, light, match, replace(prompt, items=[]), reply, forgotten.rest
+            )
+            await memory.saves.save(
+                request.space, write, size + sum(len(one.words) for one in (reply.texts if reply else ()))
+            )
             memory.metrics.stage("save", time.perf_counter() - began)
 
     def _report(self, prompt: Prompt, watch: Stopwatch, span: ChatSpan) -> None:

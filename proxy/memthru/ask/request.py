@@ -13,11 +13,13 @@ from memthru.notes import Space, new_id, now
 from memthru.policy import Policies, Policy
 from memthru.protocols import Message, Protocol
 from memthru.protocols.apps import KnownApps, Sighting
-from memthru.protocols.json import Json
+from memthru.protocols.json import Json, dumps
 from memthru.recall.embedding import Ahead
 from memthru.settings import Settings
 from memthru.settings.routes import Mode
 from memthru.upstream import Destination
+
+_MESSAGE_BYTES = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +110,17 @@ class ChatRequest:
     def recalled_under(self) -> str:
         """What must be the same for a second try at a turn to reuse its notes."""
         return f"{self.policy.name}:{self.budget}:{self.policy.recall.budget}"
+
+    def words_only(self) -> tuple["ChatRequest", int]:
+        """All that saving needs of a request that has been forwarded, and its size: no images, tools or results."""
+        for message in self.messages:
+            message.raw, message.result = {}, None
+        body = self.protocol.with_items(self.chain.body, [])
+        body = {name: value for name, value in body.items() if not isinstance(value, list)}
+        light = replace(self, body=body, items=[], chain=replace(self.chain, body=body))
+        # These are not made again, since the messages are gone and a new conversation's id is random.
+        vars(light).update(transcript=self.transcript, conversation=self.conversation)
+        return light, len(dumps(body)) + sum(len(message.words) + _MESSAGE_BYTES for message in self.messages)
 
     def under(self, policies: Policies, chosen: dict[str, str]) -> "ChatRequest":
         """The request under the policy and the dials that its space has chosen."""

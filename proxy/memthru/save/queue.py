@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +20,9 @@ WAIT = 2.0
 """Seconds that a reply's last chunk waits for its save."""
 _RETRY = 1.0
 _QUEUED_BYTES = 128 * 2**20
-# What a queued request holds besides its body.
+# A user who has this much waiting gets no more in, so that the rest of the queue is there for the others.
+_USER_BYTES = _QUEUED_BYTES // 4
+# What a queued request holds besides its words.
 _OVERHEAD = 16_000
 _LOSS_SHOWN = 24 * 3600
 
@@ -38,20 +40,22 @@ class SaveQueue:
     def __init__(self) -> None:
         self._queues: dict[str, deque[_Save]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._bytes = 0
+        self._bytes: Counter[tuple[str, str]] = Counter()
+        """By tenant and user."""
         self._failing: dict[str, str] = {}
         self._lost: TTLCache[str, int] = TTLCache(10_000, _LOSS_SHOWN)
         self._untold: set[str] = set()
 
     async def save(self, space: Space, write: Callable[[], None], size: int) -> None:
-        if self._bytes > _QUEUED_BYTES:
+        owner = space.tenant, space.user
+        if self._bytes[owner] > _USER_BYTES or self._bytes.total() > _QUEUED_BYTES:
             self._lose(space.id, "too many are waiting for the database")
             return
         save = _Save(write, size + _OVERHEAD, asyncio.get_running_loop().create_future())
-        self._bytes += save.size
+        self._bytes[owner] += save.size
         if space.id not in self._queues:
             self._queues[space.id] = deque()
-            task = asyncio.create_task(self._drain(space.id))
+            task = asyncio.create_task(self._drain(space.id, owner))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         self._queues[space.id].append(save)
@@ -90,7 +94,7 @@ class SaveQueue:
             with suppress(asyncio.CancelledError):
                 await task
 
-    async def _drain(self, space_id: str) -> None:
+    async def _drain(self, space_id: str, owner: tuple[str, str]) -> None:
         queue = self._queues[space_id]
         while queue:
             save = queue[0]
@@ -107,7 +111,7 @@ class SaveQueue:
                 log.exception("a turn could not be saved")
                 self._lose(space_id, "of an error")
             self._failing.pop(space_id, None)
-            self._bytes -= queue.popleft().size
+            self._bytes -= Counter({owner: queue.popleft().size})
             _tell(save)
         del self._queues[space_id]
 

@@ -31,7 +31,7 @@ class Chat:
         request = Request(scope, receive)
         settings = memory_of(request).settings
         data = await read_body(request, settings)
-        body, size = await parse_body(request, data, settings), len(data)
+        body = await parse_body(request, data, settings)
         del data  # A stream may be open for minutes.
         if deployment := scope.get(_DEPLOYMENT):
             body["model"] = deployment
@@ -39,9 +39,7 @@ class Chat:
         if space and request.app.state.app_users.differ(space, apps_users(request, body)):
             asyncio.get_running_loop().run_in_executor(None, memory_of(request).health.record_sharing, space)
         exchange: Exchange = request.app.state.exchange
-        await exchange.chat(
-            self.protocol, _address(scope), space, body, _headers(request), size, receive, send
-        )
+        await exchange.chat(self.protocol, _address(scope), space, body, _headers(request), receive, send)
 
 
 class PassThrough:
