@@ -9,7 +9,7 @@ import pytest
 from tests.support.agent_loop import AgentLoop, call, is_paired, results
 from tests.support.conversations import extends, filler
 
-PROTOCOLS = ["chat", "responses"]
+PROTOCOLS = ["chat", "responses", "messages"]
 TASK = "Find out why the build fails."
 
 
@@ -88,6 +88,12 @@ def test_under_the_agent_policy_only_a_budget_clears(person, upstream):
     assert results(free.sent[-1]) == [filler(0, 20_000), filler(1, 20_000)]
     held = run(AgentLoop(person, upstream, policy="agent", budget=2500, conversation="other"), [400] * 8)
     assert max(map(sent_tokens, held.responses)) <= 2500
+
+
+def test_signed_thinking_stays_valid_through_a_cut(person, upstream):
+    # The scripted upstream refuses a thinking block whose past has changed, as Anthropic does.
+    loop = run(AgentLoop(person, upstream, "messages", budget=2500), [200] * 16, reasoning="Let me look.")
+    assert '"thinking"' in json.dumps(loop.sent[-1]) and results(loop.sent[-1])[0].startswith("[")
 
 
 def test_reasoning_from_before_a_cut_stays_out_and_later_reasoning_stays_in(person, upstream):

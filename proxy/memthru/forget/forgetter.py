@@ -7,6 +7,7 @@ transaction, and whichever process comes next finishes it.
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -172,7 +173,8 @@ class Forgetter:
                     }
                 receipt.erased += self._erase(change, plan, words.tombstones, forget_id)
             receipt.id, gone[look.space] = forget_id, list(plan.whole.values())
-            self._cleanup.refresh(look.space)
+            with suppress(StoreError):  # The forget has committed, and the cleanup does this again.
+                self._cleanup.refresh(look.space)
         return self._searched(receipt, looks, values, gone, target.everything)
 
     def hold_caught(self, change: Change, message: Note, about: str, heard: bool) -> Review | None:
