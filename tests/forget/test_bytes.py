@@ -141,7 +141,7 @@ def test_a_copy_that_cannot_be_removed_now_stays_owed_and_does_not_keep_the_byte
             raise failures.pop()
 
     with open_memory(settings_for(tmp_path, embedder="none")) as memory:
-        memory.forgetter.on_erase(listener)
+        memory.folders.rewrite = listener
         life = life_in(memory)
         life.say("The attic code is 2290615.")
         life.forget(value="2290615")

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 from memthru.cache import Caches
 from memthru.errors import StoreError
@@ -19,12 +20,20 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 20.0
 
 
+class SyncedCopies(Protocol):
+    """The Markdown folders, which are the only copies of notes' text outside the database and the cache."""
+
+    def rewrite(self, space: Space) -> None: ...
+
+
 class Cleanup:
     """The work is owed in the database, so one pass serves every forget before it, from any process."""
 
-    def __init__(self, db: Database, caches: Caches, guards: Guards, recall: Recaller) -> None:
+    def __init__(
+        self, db: Database, caches: Caches, guards: Guards, recall: Recaller, folders: SyncedCopies
+    ) -> None:
         self._db, self._caches, self._guards, self._recall = db, caches, guards, recall
-        self.listeners: list[Callable[[Space], object]] = []
+        self._folders = folders
         self._one_at_a_time = threading.Lock()
         self._reclaimed: set[str] = set()
         self._retry_at = 0.0
@@ -38,7 +47,7 @@ class Cleanup:
 
     def tell(self, space: Space) -> bool:
         """Have everything that keeps a copy of the space's notes bring it up to date. False if one could not."""
-        return all([_tried(listener, space) for listener in (self.refresh, *self.listeners)])  # noqa: C419
+        return all([_tried(self.refresh, space), _tried(self._folders.rewrite, space)])
 
     def run(self) -> tuple[str, ...]:
         """Do what is owed now, and return what could not be reached yet."""

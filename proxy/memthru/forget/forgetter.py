@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from memthru.cache import Caches
 from memthru.errors import BadRequest, Conflict, NotFound, StoreError
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit, holding
@@ -64,15 +63,11 @@ class Forgetter:
         fingerprints: Fingerprints,
         recall: Recaller,
         guards: Guards,
-        caches: Caches,
+        cleanup: Cleanup,
     ) -> None:
         self._db, self._settings, self._fingerprints = db, settings, fingerprints
         self._recall, self._guards = recall, guards
-        self._cleanup = Cleanup(db, caches, guards, recall)
-
-    def on_erase(self, listener: Callable[[Space], object]) -> None:
-        """Call it whenever notes were erased, edited, held or restored. If it raises, it is called again later."""
-        self._cleanup.listeners.append(listener)
+        self._cleanup = cleanup
 
     def read(self, space: Space, asked: Asked, policy: Policy) -> ForgetRequest | None:
         """The request to forget that a chat's message makes, if any. It needs no database."""

@@ -10,6 +10,7 @@ from memthru.cache import Caches
 from memthru.errors import BadSetting, StoreError
 from memthru.files.folders import Folders
 from memthru.fingerprints import Fingerprints
+from memthru.forget.cleanup import Cleanup
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
 from memthru.jobs.worker import Worker
@@ -50,12 +51,13 @@ class Memory:
         self.caches = Caches(db, settings.index_mb * 2**20)
         self.recall = Recaller(db, self.caches, settings, self.upstreams, serving)
         self.guards = Guards(db, self.caches, fingerprints)
-        self.forgetter = Forgetter(db, settings, fingerprints, self.recall, self.guards, self.caches)
+        self.folders = Folders(db, settings, fingerprints, self.guards)
+        cleanup = Cleanup(db, self.caches, self.guards, self.recall, self.folders)
+        self.forgetter = Forgetter(db, settings, fingerprints, self.recall, self.guards, cleanup)
         self.saves = SaveQueue()
         self.models = Models(settings, self.upstreams, fingerprints, db)
         self.recorder = Recorder(db, self.caches, self.guards, self.models)
         self.worker = Worker(db, self.models.keyring)
-        self.folders = Folders(db, settings, fingerprints, self.guards)
         self.metrics, self.spans = Metrics(), Spans()
 
         # What entrances use, beside `settings` and `space`.
@@ -76,7 +78,6 @@ class Memory:
             self.metrics,
         )
 
-        self.forgetter.on_erase(self.folders.rewrite)
         list_work(self)
 
     def space(self, space: Space) -> Handle:
