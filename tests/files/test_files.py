@@ -30,7 +30,10 @@ def test_a_format_is_known_by_its_shape_in_any_encoding_and_with_any_line_ends(n
     for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"):
         for end in ("\n", "\r\n", "\r"):
             assert essence(text.replace("\n", end).encode(encoding)) == clean, (encoding, end)
-    assert essence(zipped({"export/2025-03-23.md" if name == "openclaw" else "export/x.dat": text})) == clean
+    if name != "document":  # whose notes hold the file's name
+        assert (
+            essence(zipped({"export/2025-03-23.md" if name == "openclaw" else "export/x.dat": text})) == clean
+        )
 
 
 @pytest.mark.parametrize(
@@ -39,6 +42,9 @@ def test_a_format_is_known_by_its_shape_in_any_encoding_and_with_any_line_ends(n
         ("cp1252", "“Señor Müller” paid 5 € – déjà vu, coração"),
         ("cp1251", "Моя сестра живёт в Казани и преподаёт музыку"),
         ("cp1250", "Mój brat mieszka w Łodzi i właśnie kupił żółtą łódź"),
+        ("cp1252", "Zoë"),
+        ("cp1251", "Привет"),
+        ("cp1254", "Kardeşim İzmir'de yaşıyor"),
         ("cp932", "私の猫はとても元気です。毎朝窓の近くで寝ています。"),
     ],
 )
@@ -178,12 +184,14 @@ def test_zip_bombs_and_files_past_the_limits_are_refused():
         ("Dear diary, today it rained.", "no known format"),
         ({"version": 3, "items": [1]}, "no known format"),
         ("name,age\nBo,7\n", "no known format"),
+        ("keyword,definition\r\n,\r\n", "has a header and no rows"),
+        ({"name": "left-pad", "version": "1.3.0", "main": "index.js"}, "no known format"),
         ("keyword,category\nBo,person\n", "has no definition column"),
         ('"Who";"Definition"\nBo;A friend\n', "has no keyword column"),
         (bytes(range(256)) * 4, "no known format"),
         (b"\x1f\x8b\x08", "gzip"),
         (zipped({"[Content_Types].xml": "<Types/>"}), "save the sheet as CSV"),
-        (zipped({"readme.txt": "Hello"}), "holds no file in a known format"),
+        (zipped({"readme.rst": "Hello"}), "holds no file in a known format"),
         (zipped({"a.jsonl": files.PLAIN})[:-30], "damaged or cut off"),
         (zipped({"a.jsonl": files.PLAIN}, zipfile.ZIP_BZIP2), "unusual compression"),
         (f"```json\n{files.PLAIN}```", "line 1: broken JSON at column 1"),

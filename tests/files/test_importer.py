@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -46,6 +47,29 @@ def midway(memory, action):
             waiting.pop()()
 
     return progress
+
+
+def test_an_import_is_undone_by_its_id_and_can_then_be_made_again(person):
+    def post(*texts):
+        return person.api.post("/api/import", content=said(*texts)).json()
+
+    post("I keep bees.")
+    report = post("I keep bees.", "I row at dawn.")
+    assert person.api.delete(f"/api/imports/{report['id']}").json() == {"removed": 1}
+    assert [note["text"] for note in person.notes()] == ["I keep bees."]
+    assert person.api.delete(f"/api/imports/{report['id']}").status_code == 404
+    assert post("I keep bees.", "I row at dawn.")["added"] == 1
+
+
+def test_a_finished_import_is_not_taken_for_abandoned_nor_undone_under_what_was_made_from_it(memory):
+    report = load(memory, said("I keep bees."))
+    importer.undo_abandoned(memory.db)
+    with memory.db.write(SPACE) as change:
+        [message] = notes.page(change.conn, SPACE)
+        notes.add(change, [replace(message, id="n_made", kind="summary", derived_from=(message.id,))])
+    with pytest.raises(Conflict, match="made from this import"):
+        memory.space(SPACE).files.undo_import(report.id)
+    assert len(stored(memory)) == 2
 
 
 LONG = said(*(f"Line {number} of the diary, {'and so on ' * 20}code 739154." for number in range(900)))

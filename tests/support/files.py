@@ -9,7 +9,7 @@ import zlib
 from contextlib import ExitStack
 
 from memthru.files.intake import Intake
-from memthru.files.reader import Choices, Report
+from memthru.files.reader import ImportOptions, Report
 from memthru.files.sources import from_stream
 from memthru.fingerprints import Fingerprints
 
@@ -56,7 +56,7 @@ def read(content, name="the file", **choices):
     report = Report()
     brought = content if hasattr(content, "is_dir") else upload(content, name)
     with ExitStack() as stack:
-        intake = Intake([brought], Choices(**choices), report, stack, lambda done, total: None)
+        intake = Intake([brought], ImportOptions(**choices), report, stack, lambda done, total: None)
         return list(intake.notes(Fingerprints("secret"))), report
 
 
@@ -145,7 +145,56 @@ WORKSPACE = {
     "memory/2025-03-23.md": "# 2025-03-23\n\n## Garden\n- Planted the quince.\n",
 }
 
+OPENAI_MESSAGES = jsonl(
+    {
+        "messages": [
+            {"role": "user", "content": "I sail from Tromsø."},
+        ]
+    },
+    {"messages": [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Good morning."}]},
+)
+LIBRECHAT = {
+    "conversationId": "c1",
+    "messages": [
+        {
+            "messageId": "a",
+            "parentMessageId": None,
+            "isCreatedByUser": True,
+            "text": "I bake in Besançon.",
+            "createdAt": "2025-03-23T09:00:00.000Z",
+        },
+        {"messageId": "b", "parentMessageId": "a", "isCreatedByUser": False, "text": "Bread or cakes?"},
+    ],
+}
+GEMINI = [
+    {
+        "header": "Gemini Apps",
+        "title": "Prompted When do I prune a Grüner Veltliner?",
+        "time": "2025-03-23T09:00:00.000Z",
+        "safeHtmlItem": [
+            {"html": "<p>In <b>winter</b> &amp; dry weather:</p>\n<ul><li><p>cut low</p></li></ul>"}
+        ],
+    },
+]
+
+
+def claude_code_line(kind, content, **more):
+    message = {"role": kind, "content": content}
+    return {"type": kind, "sessionId": "s1", "timestamp": "2025-03-23T09:00:00Z", "message": message} | more
+
+
+CLAUDE_CODE = jsonl(
+    claude_code_line("user", "Use tabs in the café module."),
+    claude_code_line("assistant", [{"type": "text", "text": "Done."}]),
+)
+DOCUMENT = "# Boat\n\nThe mooring is in Olhão,\nby the market.\n\n## Engine\nChange the oil in May.\n"
+
 SAMPLES = {
+    "openai-messages": OPENAI_MESSAGES,
+    "librechat": LIBRECHAT,
+    "gemini": GEMINI,
+    "claude-code": CLAUDE_CODE,
+    "document": DOCUMENT,
     "jsonl": PLAIN,
     "chatgpt": CHATGPT,
     "claude": CLAUDE,

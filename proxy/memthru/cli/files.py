@@ -28,8 +28,8 @@ _POLL = 0.5
 def import_files(
     options: Options,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or zips; - is stdin.")
-    ],
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders or zips; - is stdin.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what would be added.")] = False,
     extract: Annotated[
         bool,
@@ -47,8 +47,21 @@ def import_files(
     from_user: Annotated[
         str | None, typer.Option("--from-user", metavar="ID", help="Whose memories to take from a mem0 file.")
     ] = None,
+    each_user: Annotated[
+        bool, typer.Option("--each-user", help="Put each user of a mem0 file into their own space.")
+    ] = False,
+    undo: Annotated[
+        str | None, typer.Option("--undo", metavar="ID", help="Instead, remove what that import added.")
+    ] = None,
 ) -> None:
-    """Import chats, lorebooks, notes or an export. A broken file or a second run adds nothing."""
+    """Import chats, lorebooks, documents or an export. A broken file or a second run adds nothing."""
+    if undo and not (paths or dry_run):
+        with options.here() as here:
+            removed = here.files.undo_import(undo)
+        options.show({"removed": removed}, f"Removed {removed:,} imported notes from {options.space}.")
+        return
+    if undo or not paths:
+        raise typer.BadParameter("name the files to import, or give --undo alone", param_hint="PATH...")
     with options.open() as memory, ExitStack() as stack:
         files = memory.space(options.space).files
         # Stopped by a signal, the import still takes back what it has written.
@@ -65,6 +78,7 @@ def import_files(
                 dates=dates,
                 encoding=encoding,
                 from_user=from_user,
+                each_user=each_user,
                 progress=advance,
             )
         if extract and not dry_run:
@@ -170,9 +184,12 @@ def _imported(report: "Report", space: "Space") -> str:
     verb, noun = "Would add" if report.dry_run else "Added", "note" if report.added == 1 else "notes"
     lines = [f"{verb} {report.added:,} {noun} to {space} from {', '.join(report.formats)}"]
     lines[0] += f" ({kinds})." if kinds else "."
+    lines += [f"Of those, {count:,} belong to {other}." for other, count in report.spaces.items()]
     for reason, count in report.skipped.items():
         place = report.first_places[reason]
         lines.append(f"Skipped {count:,}: {reason}" + (f" (first: {place})" if place else ""))
+    if report.id:
+        lines.append(f"To take it back: --undo {report.id}")
     return "\n".join(lines)
 
 

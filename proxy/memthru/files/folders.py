@@ -51,7 +51,7 @@ def read_sheet(path: Path) -> Sheet:
         data = path.read_bytes()
     except FileNotFoundError:
         return Sheet(None, "", [])
-    encoding = encodings.declared(data[:4096]) or encodings.guessed(io.BytesIO(data))
+    encoding = encodings.detected(io.BytesIO(data)) or "utf-8"
     text = storable(data.decode(encoding, "replace"))
     return Sheet(data, text, markdown.parse(text.replace("\r\n", "\n").replace("\r", "\n")))
 

@@ -11,12 +11,16 @@ from typing import Any
 
 from memthru.errors import BadRequest
 from memthru.files import encodings, pages, sources
-from memthru.files.reader import Choices, Reading, Report
+from memthru.files.reader import ImportOptions, Reading, Report
 from memthru.files.readers import (
     chatgpt,
     claude,
+    claude_code,
+    document,
     exported,
     fragment_lists,
+    gemini,
+    librechat,
     lorebooks,
     mem0,
     open_webui,
@@ -36,11 +40,15 @@ _JSON_FORMATS: list[tuple[str, Callable[[dict[str, Any]], bool], Reader]] = [
     ("memthru", exported.recognises, exported.read),
     ("claude", claude.recognises, claude.read),
     ("chatgpt", chatgpt.recognises, chatgpt.read),
+    ("claude-code", claude_code.recognises, claude_code.read),
+    ("librechat", librechat.recognises, librechat.read),
+    ("gemini", gemini.recognises, gemini.read),
     ("open-webui", open_webui.recognises, open_webui.read),
     ("sillytavern-chat", sillytavern.recognises, sillytavern.read),
     ("character-card", lorebooks.recognises_card, lorebooks.read_card),
     ("world-info", lorebooks.recognises_world, lorebooks.read_world),
     ("mem0", mem0.recognises, mem0.read),
+    ("openai-messages", plain.recognises_chats, plain.read_chats),
     ("jsonl", plain.recognises, plain.read),
     ("fragments", fragment_lists.recognises_rows, fragment_lists.read_rows),
 ]
@@ -55,13 +63,18 @@ _ADVICE = {
 }
 _OFFICE = ("/[Content_Types].xml", "/mimetype")
 _KNOWN = (
-    "memthru imports JSON Lines with a role and content; exports of ChatGPT, Claude, Open WebUI, SillyTavern,"
-    " mem0 and itself; cards; OpenClaw workspaces; and tables with keyword and definition columns"
+    "memthru imports JSON Lines with a role and content; exports of ChatGPT, Claude, Claude Code, Gemini,"
+    " LibreChat, Open WebUI, SillyTavern, mem0 and itself; cards; OpenClaw workspaces; tables with keyword and"
+    " definition columns; and documents whose name ends in .md or .txt"
 )
 _UNKNOWN = f"is in no known format. {_KNOWN}"
 _TELLTALE = re.compile(r'"(mapping|chat_messages|currentId|chat_metadata|entries|role|memory|memthru)"\s*:')
 # A code fence or a comment above JSON does not make it another format: the parser names it as the fault.
 _JSON = re.compile(r'[\s\ufeff]*((```|//).*\n\s*)?(\{|\[\s*([\[\]{"]|\d+\s*[,\]]|null|$))')
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_WORKSPACE = re.compile(r"(?:^|[/\\])memory(?:\.md$|[/\\][^/\\]*$)", re.IGNORECASE)
+_RECORD_LINE = re.compile(r'^\[?\{"', re.MULTILINE)
+_TITLED = re.compile(r"\s*+#{1,6} \S")
 _HEAD = 2**15
 
 
@@ -81,12 +94,14 @@ class _Unknown(Exception):
     """Why a file is in no known format, as the end of a sentence that begins with its name."""
 
 
-def detect(name: str, files: list[File], choices: Choices, report: Report, stack: ExitStack) -> list[Found]:
+def detect(
+    name: str, files: list[File], options: ImportOptions, report: Report, stack: ExitStack
+) -> list[Found]:
     """What can be imported from one thing that a person named. Zips stay open on `stack`."""
     found: list[Found] = []
     faults: list[BadRequest] = []
-    for file in _unpacked(files, choices, stack, depth=2):
-        reading = Reading(file.name, choices, report, Times(choices.zone, choices.dates))
+    for file in _unpacked(files, options, stack, depth=2):
+        reading = Reading(file.name, options, report, Times(options.zone, options.dates))
         try:
             found.append(_detected(file, reading))
         except _Unknown as unknown:
@@ -94,7 +109,7 @@ def detect(name: str, files: list[File], choices: Choices, report: Report, stack
                 raise BadRequest(f"{file.name} {unknown}", code="unknown_format") from None
             faults += [unknown.__cause__] if isinstance(unknown.__cause__, BadRequest) else []
             report.skip("a file in no known format", file.name)
-    if any(one.format not in ("fragments", "jsonl") for one in found):
+    if any(map(_is_an_apps, found)):
         for one in [one for one in found if one.loose]:
             report.skip("a file that belongs to the export and holds no memories", one.file.name)
             found.remove(one)
@@ -105,9 +120,16 @@ def detect(name: str, files: list[File], choices: Choices, report: Report, stack
     return sorted(found, key=lambda one: not one.file.name.endswith(pages.PINS))
 
 
-def _unpacked(files: list[File], choices: Choices, stack: ExitStack, depth: int) -> Iterator[File]:
+def _is_an_apps(found: Found) -> bool:
+    """Whether the folder or zip that holds this file is an app's, and not just someone's notes."""
+    if found.format == "openclaw":
+        return bool(_WORKSPACE.search(found.file.name))
+    return found.format not in ("fragments", "jsonl", "openai-messages", "document")
+
+
+def _unpacked(files: list[File], options: ImportOptions, stack: ExitStack, depth: int) -> Iterator[File]:
     """ChatGPT's privacy portal sends a zip of zips, so one may be inside another; no deeper."""
-    left = choices.max_bytes
+    left = options.max_bytes
     for file in files:
         if not (file.head(4).startswith(_ZIPS) and depth):
             yield file
@@ -115,7 +137,7 @@ def _unpacked(files: list[File], choices: Choices, stack: ExitStack, depth: int)
         members = sources.unzipped(file, stack, left)
         left -= sum(member.size for member in members)
         if not any(member.name.endswith(_OFFICE) for member in members):
-            yield from _unpacked(members, choices, stack, depth - 1)
+            yield from _unpacked(members, options, stack, depth - 1)
         elif file.alone:
             raise BadRequest(f"{file.name} is an Office file; save the sheet as CSV", code="unknown_format")
         else:
@@ -127,7 +149,9 @@ def _detected(file: File, reading: Reading) -> Found:
     if start.startswith(lorebooks.PNG):
         return _card(file, reading)
     head = _decoded_head(file, start, reading)
-    if _JSON.match(head):
+    name = file.name.lower()
+    is_markdown = name.endswith((".md", ".markdown"))
+    if _JSON.match(head) and not is_markdown:
         try:
             return _json(file, reading)
         except BadRequest as fault:
@@ -135,15 +159,17 @@ def _detected(file: File, reading: Reading) -> Found:
             if file.alone or fault.status != 400 or _TELLTALE.search(head):
                 raise
             raise _Unknown(_UNKNOWN) from fault
-    # A title above a table can begin with # and hold a date, and Markdown can hold a table drawn with bars.
-    header = fragment_lists.find_header(head)
-    if page := workspace.page_name(file.name, head, by_title=file.alone and (not header or header[1] == "|")):
-        kind = "markdown" if pages.is_ours(head) else "openclaw"
-        return Found(file, kind, lambda pass_: workspace.read(page, file.text(pass_), pass_), reading.times)
-    if header and (file.alone or not file.name.lower().endswith(".md")):
-        # Any attachment could have columns called name and description.
-        loose = not re.search("keyword|definition", head.split("\n")[header[0]], re.IGNORECASE)
-        return Found(file, "fragments", partial(_table, file), reading.times, loose)
+    if found := _page_or_table(file, head, reading):
+        return found
+    if name.endswith("myactivity.html"):
+        raise _Unknown("is Takeout's page for reading; export My Activity again, with JSON as its format")
+    broken_json = _TELLTALE.search(head) and _RECORD_LINE.search(head) and not is_markdown
+    if (
+        head.strip()
+        and not broken_json
+        and (name.endswith(document.SUFFIXES) or (file.alone and _TITLED.match(head)))
+    ):
+        return Found(file, "document", partial(_whole, document.read, file), reading.times, loose=True)
     if head.startswith("--") and "Content-Disposition: form-data" in head:
         raise _Unknown("is a form; send the file itself as the body, as curl --data-binary does")
     if file.alone and _TELLTALE.search(head):
@@ -152,8 +178,26 @@ def _detected(file: File, reading: Reading) -> Found:
     raise _Unknown(fragment_lists.missing_column(head) or (_UNKNOWN if head.strip() else "is empty"))
 
 
-def _table(file: File, reading: Reading) -> Iterator[Note]:
-    return fragment_lists.read_table(file.text(reading), reading)
+def _page_or_table(file: File, head: str, reading: Reading) -> Found | None:
+    # A title above a table can begin with # and hold a date, and Markdown can hold a table drawn with bars.
+    header = fragment_lists.find_header(head)
+    if page := workspace.page_name(file.name, head, by_title=file.alone and (not header or header[1] == "|")):
+        kind = "markdown" if pages.is_ours(head) else "openclaw"
+        return Found(file, kind, partial(_whole, partial(workspace.read, page), file), reading.times)
+    if header is None:
+        return None
+    names, _, rows = head.split("\n", header[0])[-1].partition("\n")
+    # Any attachment or document could have columns called name and description.
+    loose = not re.search("keyword|definition", names, re.IGNORECASE)
+    if file.name.lower().endswith((".md", ".markdown")) and (loose or not file.alone or header[1] != "|"):
+        return None
+    if file.size <= _HEAD and not any(map(str.isalnum, rows)):
+        raise _Unknown("has a header and no rows")
+    return Found(file, "fragments", partial(_whole, fragment_lists.read_table, file), reading.times, loose)
+
+
+def _whole(read: Callable[[str, Reading], Iterator[Note]], file: File, reading: Reading) -> Iterator[Note]:
+    return read(file.text(reading), reading)
 
 
 def _decoded_head(file: File, start: bytes, reading: Reading) -> str:
@@ -161,14 +205,12 @@ def _decoded_head(file: File, start: bytes, reading: Reading) -> str:
     for magic, advice in _ADVICE.items():
         if start.startswith(magic):
             raise _Unknown(advice)
-    encoding = encodings.declared(start) or reading.choices.encoding
-    if encoding is None:
-        if start.count(0) > 2 + len(start) // 500:
-            raise _Unknown(_UNKNOWN)
-        with file.open() as stream:
-            encoding = encodings.guessed(stream)
-        file.guessed = encoding != "utf-8"
-    file.encoding = encoding
+    with file.open() as stream:
+        shown = encodings.detected(stream)
+    marked = shown if start.startswith(_BYTE_ORDER_MARKS) else None
+    if (encoding := marked or reading.options.encoding or shown) is None:
+        raise _Unknown(_UNKNOWN)
+    file.encoding, file.guessed = encoding, not (reading.options.encoding or encoding.startswith("utf"))
     try:
         head = codecs.getincrementaldecoder(encoding)("replace").decode(start)
     except UnicodeError:

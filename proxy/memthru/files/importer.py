@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from memthru import tokens
-from memthru.errors import Conflict, StoreError
+from memthru.errors import Conflict, NotFound, StoreError
 from memthru.files.reader import Report
 from memthru.files.restore import Restore
 from memthru.forget.guard import Guards
-from memthru.notes import Note, Space, new_id
+from memthru.notes import Note, Space, clipped, new_id
 from memthru.policy import Policy
 from memthru.recall.salience import weigh
 from memthru.save.admit import Screen, admit, screened
@@ -44,15 +44,23 @@ class Import:
     """Set if what was forgotten earlier is to be imported too."""
     quota: Quota | None = None
 
-    _id: str = field(default_factory=lambda: new_id("i"))
-    _batch: int = 0
-    _facts: list[str] = field(default_factory=list)
-    _renamed: dict[str, str] = field(default_factory=dict)
+    _id: str = field(init=False, default_factory=lambda: new_id("i"))
+    _batch: int = field(init=False, default=0)
+    _facts: list[str] = field(init=False, default_factory=list)
+    _renamed: dict[str, str] = field(init=False, default_factory=dict)
     """The file's ids of notes that were here already under another, for `derived_from`."""
-    _forgotten: set[str] = field(default_factory=set)
-    _previewed: set[int] = field(default_factory=set)
+    _forgotten: set[str] = field(init=False, default_factory=set)
+    _previewed: set[int] = field(init=False, default_factory=set)
 
-    def preview(self, incoming: Iterable[Note]) -> None:
+    def run(self, incoming: Iterable[Note]) -> None:
+        if self.report.dry_run:
+            self._preview(incoming)
+            return
+        with _alone(self.db, self.space):
+            _undo_all(self.db, self.space)
+            self._store(incoming)
+
+    def _preview(self, incoming: Iterable[Note]) -> None:
         """Fill the report and store nothing."""
         for batch in self._batches(incoming):
             with self.db.read() as conn:
@@ -65,18 +73,6 @@ class Import:
                     self._previewed |= marks
                     self._count([note])
 
-    def store(self, incoming: Iterable[Note]) -> None:
-        """One import at a time in a space, or one could skip as present what the other then takes back."""
-        deadline = time.monotonic() + _PATIENCE
-        while time.monotonic() < deadline:
-            with imports.turn(self.db, self.space) as mine:
-                if mine:
-                    _undo_all(self.db, self.space)
-                    self._store(incoming)
-                    return
-            time.sleep(0.1)
-        raise Conflict("another import into this space is still running; try again when it is done")
-
     def _store(self, incoming: Iterable[Note]) -> None:
         with self.db.write(self.space) as change:
             imports.log_batch(change, self._id, 0, ())
@@ -85,7 +81,8 @@ class Import:
                 self._write(batch)
             with self.db.write(self.space) as change:
                 self._go_on(change)
-                imports.finish(change, self._id)
+                undoable = self._batch > 0 and not self._facts and not self.restore
+                imports.finish(change, self._id, undoable)
                 if self.restore:
                     self.restore.finish(change)
         except BaseException:
@@ -93,6 +90,7 @@ class Import:
             with suppress(StoreError):
                 _undo_all(self.db, self.space)
             raise
+        self.report.id = self._id if undoable else None
         # This can end a fact that was here before, which an undo could not put right.
         for ids in batches(self._facts, 50):
             with self.db.write(self.space) as change:
@@ -134,6 +132,7 @@ class Import:
 
     def _count(self, added: list[Note]) -> None:
         self.report.kinds.update(note.kind for note in added)
+        self.report.examples += [clipped(note.text, 160) for note in added[: 3 - len(self.report.examples)]]
         budget = self.policy.fragments.budget
         for note in added:
             if note.kind == "fragment" and 0 < budget < len(note.text) and tokens.count(note.text) > budget:
@@ -196,6 +195,34 @@ def _same_message(note: Note, recorded: list[imports.Recorded]) -> str | None:
         if abs(later) < _SAME_MOMENT or (other.approximate if later > 0 else note.approximate):
             return other.id
     return None
+
+
+@contextmanager
+def _alone(db: Database, space: Space) -> Iterator[None]:
+    """One import at a time in a space, or one could skip as present what the other then takes back."""
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        with imports.turn(db, space) as mine:
+            if mine:
+                yield
+                return
+        time.sleep(0.1)
+    raise Conflict("another import into this space is still running; try again when it is done")
+
+
+def undo(db: Database, space: Space, import_id: str) -> int:
+    """Take back a finished import, and return how many notes went. The file can be imported again."""
+    with _alone(db, space):
+        with db.write(space) as change:
+            if not (written := imports.written_by(change.conn, space, import_id)):
+                raise NotFound("there is no such import to undo; it may be undone already, or be too old")
+            if any(note.id not in written for note in notes.derived_from(change.conn, space, written)):
+                raise Conflict("facts or summaries have been made from this import; forget what should go")
+            before = len(imports.taken_ids(change.conn, space, written))
+            imports.reopen(change, import_id)
+        _undo_all(db, space)
+    with db.read() as conn:
+        return before - len(imports.taken_ids(conn, space, written))
 
 
 def undo_abandoned(db: Database) -> None:

@@ -9,10 +9,10 @@ from memthru.errors import TooLarge
 from memthru.files import encodings, sources
 from memthru.files.formats import Found, detect
 from memthru.files.origins import marked
-from memthru.files.reader import Choices, Reading, Report
+from memthru.files.reader import ImportOptions, Reading, Report
 from memthru.files.sources import File
 from memthru.fingerprints import Fingerprints
-from memthru.notes import Note
+from memthru.notes import Note, Space
 
 Progress = Callable[[float, float | None], None]
 _OWN_FORMATS = ("memthru", "markdown")
@@ -24,22 +24,24 @@ class Intake:
     def __init__(
         self,
         brought: Sequence[Path | File],
-        choices: Choices,
+        options: ImportOptions,
         report: Report,
         stack: ExitStack,
         progress: Progress,
     ) -> None:
-        self._choices = replace(choices, encoding=choices.encoding and encodings.named(choices.encoding))
+        self._options = replace(options, encoding=options.encoding and encodings.named(options.encoding))
         self._report, self._progress = report, progress
         self._found: list[Found] = []
+        self.elsewhere: dict[Space, list[Note]] = {}
+        """Once `notes` has been read to its end, those that belong in other spaces."""
         for one in brought:
             name, files = (one.name, [one]) if isinstance(one, File) else (str(one), sources.from_path(one))
-            if len(files) == 1 and files[0].size > choices.max_bytes:
-                raise sources.too_large(name, choices.max_bytes)
-            self._found += detect(name, files, self._choices, report, stack)
+            if len(files) == 1 and files[0].size > options.max_bytes:
+                raise sources.too_large(name, options.max_bytes)
+            self._found += detect(name, files, self._options, report, stack)
         self._size, self._read = sum(found.file.size for found in self._found), 0
-        if self._size > choices.max_bytes:
-            raise sources.too_large("this", choices.max_bytes)
+        if self._size > options.max_bytes:
+            raise sources.too_large("this", options.max_bytes)
         report.formats = list(dict.fromkeys(found.format for found in self._found))
         for found in self._found:
             found.file.on_read = self._count
@@ -52,15 +54,22 @@ class Intake:
                     f"{found.file.name} is not Unicode and was read as {found.file.encoding};"
                     " if its letters look wrong, name its encoding with --encoding"
                 )
-            notes = found.read(Reading(found.file.name, self._choices, self._report, found.times))
-            yield from marked(notes, fingerprints, distinct=found.format in _OWN_FORMATS)
+            reading = Reading(found.file.name, self._options, self._report, found.times)
+            yield from marked(found.read(reading), fingerprints, distinct=found.format in _OWN_FORMATS)
+            for space, notes in reading.elsewhere.items():
+                self.elsewhere.setdefault(space, []).extend(marked(notes, fingerprints, distinct=False))
 
     def _check(self, found: Found) -> None:
         reading, limit = (
-            Reading(found.file.name, self._choices, Report(), found.times),
-            self._choices.max_note_bytes,
+            Reading(found.file.name, self._options, Report(), found.times),
+            self._options.max_note_bytes,
         )
-        for note in found.read(reading):
+
+        def every_note() -> Iterator[Note]:
+            yield from found.read(reading)
+            yield from (note for notes in reading.elsewhere.values() for note in notes)
+
+        for note in every_note():
             written = note.kind != "message" and found.format not in _OWN_FORMATS
             if written and len(note.text.encode(errors="replace")) > limit:
                 raise TooLarge(

@@ -124,9 +124,9 @@ def _fence_end(lines: list[str], start: int) -> int:
 
 
 def _wraps(before: str, line: str) -> bool:
-    """Whether a line goes on with a sentence or a table, or is a note of its own."""
-    if line.startswith("|"):
-        return before.startswith("|")
+    """Whether a line goes on with a sentence, a table or a quotation, or is a note of its own."""
+    if line.startswith(("|", ">")):
+        return before.startswith(line[0]) and not _LAYOUT.match(line)
     return len(before) >= (50 if line[0].islower() else 70) and not before.rstrip().endswith((".", "!", "?"))
 
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
+from memthru.files.reader import NEW_CHAT
 from memthru.fingerprints import Fingerprints
 from memthru.notes import Note, iso
 from memthru.protocols.content import without_thinking
 
-# Begins the name given to a file's messages where the file names no conversation.
-_UNNAMED = "import-"
 _REMEMBERED = 100_000
 
 
@@ -23,7 +22,7 @@ def marked(notes: Iterable[Note], fingerprints: Fingerprints, distinct: bool) ->
     """
     last: LRUCache[str, str] = LRUCache(_REMEMBERED)
     seen: LRUCache[int, int] = LRUCache(_REMEMBERED)
-    unnamed = None
+    unnamed = ""
     for note in notes:
         fingerprint = link = None
         text, conversation = note.text, note.conversation
@@ -32,14 +31,17 @@ def marked(notes: Iterable[Note], fingerprints: Fingerprints, distinct: bool) ->
             role = "assistant" if note.source == "replied" else "user"
             text = without_thinking(text) if role == "assistant" and not distinct else text
             fingerprint = fingerprints.message(role, text)
-            if conversation is None:
-                conversation = unnamed = (
-                    unnamed or _UNNAMED + fingerprints.mark("chat", fingerprint, when)[:12]
-                )
+            if conversation == NEW_CHAT or not (conversation or unnamed):
+                unnamed = NEW_CHAT + fingerprints.mark("chat", fingerprint, when)[:12]
+                # Several chats of one file can open alike.
+                alike = seen[hash(unnamed)] = seen.get(hash(unnamed), 0) + 1
+                unnamed += f"-{alike}" if alike > 1 else ""
+            if conversation is None or conversation == NEW_CHAT:
+                conversation = unnamed
             link = fingerprints.link(last.get(conversation), fingerprint)
             if not note.hidden:
                 last[conversation] = fingerprint
-            where = "" if conversation.startswith(_UNNAMED) else conversation
+            where = "" if conversation.startswith(NEW_CHAT) else conversation
             identity = (where, note.speaker or "", fingerprint, when or link)
         else:
             identity = (note.kind, " ".join(text.split()), "\n".join(sorted(note.keywords)), when)

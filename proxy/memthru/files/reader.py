@@ -1,19 +1,25 @@
 """What every reader is given, and what it reports back."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from typing import Any
 
 from memthru.errors import BadRequest
 from memthru.files.times import DateOrder, Times
 from memthru.notes import Note, Space, now
+from memthru.protocols import CHAT
+from memthru.protocols.apps import KnownApps, Sighting
 
 MAX_WARNINGS = 50
+NEW_CHAT = "import-"
+"""As a message's conversation: it begins one that the file does not name. Later ones in it have None."""
 
 
 @dataclass(frozen=True)
-class Choices:
+class ImportOptions:
     """What a file cannot say for itself."""
 
     space: Space = field(default_factory=Space)
@@ -23,6 +29,10 @@ class Choices:
     encoding: str | None = None
     from_user: str | None = None
     """Whose memories to take from a file that holds several people's."""
+    each_user: bool = False
+    """Put each of those people's memories into their own space."""
+    personas: bool = True
+    """Whether an agent's memories may go to the persona of its name."""
     max_bytes: int = 2 * 2**30
     max_record_bytes: int = 128 * 2**20
     max_id_length: int = 256
@@ -40,6 +50,12 @@ class Report:
     first_places: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
+    spaces: Counter[str] = field(default_factory=Counter)
+    """How many of the notes went to each space other than the one that was named."""
+    examples: list[str] = field(default_factory=list)
+    """The beginnings of the first few notes, by which a person can tell that the file was read rightly."""
+    id: str | None = None
+    """Set if the import can be undone."""
 
     @property
     def added(self) -> int:
@@ -65,6 +81,8 @@ class Report:
             ],
             "warnings": self.warnings,
             "dry_run": self.dry_run,
+            "spaces": dict(self.spaces),
+            "id": self.id,
         }
 
 
@@ -73,12 +91,14 @@ class Reading:
     """One pass over one file. It knows the line being read, so that every complaint names its place."""
 
     name: str
-    choices: Choices
+    options: ImportOptions
     report: Report
     times: Times
     line: int = 0
     item: int = 0
     """The position in a JSON array, which is often one long line."""
+    elsewhere: dict[Space, list[Note]] = field(default_factory=dict)
+    """The notes that the file gives to other spaces."""
 
     @property
     def place(self) -> str:
@@ -109,6 +129,10 @@ class Reading:
             self.warn("some times could not be read; those notes take the time of what comes before them")
             return None
 
+    def label(self, value: object) -> str:
+        """An app's id of a conversation, or its name for a speaker."""
+        return as_text(value).strip()[: self.options.max_id_length]
+
     def message(
         self,
         role: str,
@@ -120,7 +144,7 @@ class Reading:
         return Note(
             kind="message",
             text=text,
-            time=time or self.choices.time,
+            time=time or self.options.time,
             approximate=time is None,
             source="said" if role == "user" else "replied",
             conversation=conversation or None,
@@ -128,10 +152,32 @@ class Reading:
         )
 
 
+def typed_words(app: str, parts: list[str]) -> str:
+    """What a person typed, of the parts of a user's message in this app. It is what a chat would store."""
+    raw = {"role": "user", "content": [{"type": "text", "text": part} for part in parts if part]}
+    [message] = _known_apps().read(CHAT, [raw], Sighting(app))
+    return "" if message.example else message.words.strip()
+
+
+_known_apps = cache(KnownApps)
+
+
 def quoted(value: object) -> str:
     """A value from a file, short and on one line, for a message."""
     text = repr(value[:40] if isinstance(value, str) else value)
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def is_small_json(value: object, most_bytes: int) -> bool:
+    try:
+        return _depth(value, 8) <= 8 and len(json.dumps(value, allow_nan=False)) <= most_bytes
+    except (ValueError, RecursionError):
+        return False
+
+
+def _depth(value: object, limit: int) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max((_depth(item, limit - 1) for item in inner if limit > 0), default=0)
 
 
 # Exports change without notice and hold null in any field, so readers take fields through these.

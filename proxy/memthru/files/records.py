@@ -106,9 +106,9 @@ class _Window:
     def _widen(self) -> bool:
         """Drop what has been read and at least double the rest, so that a long record costs linear time."""
         wanted = len(self.text) - self.at
-        if wanted > self.reading.choices.max_record_bytes:
+        if wanted > self.reading.options.max_record_bytes:
             raise too_long(self.reading)
-        wanted = min(wanted, self.reading.choices.max_record_bytes - wanted)
+        wanted = min(wanted, self.reading.options.max_record_bytes - wanted)
         more = []
         for chunk in self.chunks:
             more.append(chunk)

@@ -78,13 +78,13 @@ class File:
                     return
 
     def text(self, reading: Reading) -> str:
-        if self.size > reading.choices.max_record_bytes:
+        if self.size > reading.options.max_record_bytes:
             raise too_long(reading)
         return "".join(self.chunks(reading))
 
 
 def too_long(reading: Reading) -> TooLarge:
-    limit = reading.choices.max_record_bytes
+    limit = reading.options.max_record_bytes
     return TooLarge(f"{reading.place}: one record is over {limit:,} bytes; raise MEMTHRU_MAX_RECORD_BYTES")
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Literal
 
-from memthru.errors import BadRequest
+from memthru.errors import BadRequest, Forbidden
 from memthru.files import export, markdown
 from memthru.files.folders import write_privately
-from memthru.files.importer import Import
+from memthru.files.importer import Import, undo
 from memthru.files.intake import Intake, Progress
-from memthru.files.reader import Choices, Report
+from memthru.files.reader import ImportOptions, Report
 from memthru.files.restore import Restore
 from memthru.files.sources import File
 from memthru.files.times import DateOrder
@@ -69,17 +69,25 @@ class Files:
         dates: DateOrder | None = None,
         encoding: str | None = None,
         from_user: str | None = None,
+        each_user: bool = False,
+        personas: bool = True,
         progress: Progress = lambda _done, _total: None,
     ) -> Report:
         """Import all of it or none of it. `files.sources.from_stream` makes a `File` of an upload."""
+        if each_user and (self._space.as_user or self._space.is_shared):
+            raise Forbidden("only a tenant's or the admin key can import for each user", param="each_user")
+        if each_user and from_user:
+            raise BadRequest("give --from-user or --each-user, not both", param="each_user")
         settings, policy = self._settings, self._policy_of(self._space)
         borrowed = replace(self._models.configured(), exempt=not self._space.as_user) if extract else None
-        choices = Choices(
+        options = ImportOptions(
             self._space,
             settings.zone,
             dates,
             encoding,
             from_user,
+            each_user,
+            personas,
             settings.max_import_bytes,
             settings.max_record_bytes,
             settings.max_id_length,
@@ -93,27 +101,37 @@ class Files:
             progress(done, total)
 
         with ExitStack() as stack:
-            incoming = Intake(brought, choices, report, stack, advance).notes(self._fingerprints)
+            intake = Intake(brought, options, report, stack, advance)
+            incoming = intake.notes(self._fingerprints)
+            job = self._import_into(self._space, report, pace, restore)
             if borrowed:
-                incoming = with_estimate(incoming, report.warn)
-            job = Import(
-                self._db, self._guards, self._space, policy, report, pace.pause, quota=Quota(settings)
-            )
-            if restore:
-                with self._db.read() as conn:
-                    job.restore = Restore(self._guards.of(spaces.state(conn, self._space), conn))
-            if dry_run:
-                job.preview(incoming)
-                return report
-            if borrowed:
-                job.on_said = said.append
-            job.store(incoming)
+                incoming, job.on_said = with_estimate(incoming, report.warn), said.append
+            job.run(incoming)
+        for space, theirs in intake.elsewhere.items():
+            before = report.added
+            self._import_into(space, report, pace, restore).run(theirs)
+            report.spaces[str(space)] = report.added - before
+            report.id = None
+        if dry_run:
+            return report
         if borrowed:
             self._queue_extraction(policy, borrowed, said)
         with self._db.read() as conn:
             for warning in Pins.of(notes.pins(conn, self._space), policy).warnings:
                 report.warn(warning)
         return report
+
+    def _import_into(self, space: Space, report: Report, pace: "_Pace", restore: bool) -> Import:
+        policy, quota = self._policy_of(space), Quota(self._settings)
+        job = Import(self._db, self._guards, space, policy, report, pace.pause, quota=quota)
+        if restore:
+            with self._db.read() as conn:
+                job.restore = Restore(self._guards.of(spaces.state(conn, space), conn))
+        return job
+
+    def undo_import(self, import_id: str) -> int:
+        """Remove what a recent import added, by the id in its report. Returns how many notes went."""
+        return undo(self._db, self._space, import_id)
 
     async def extract_now(self, report: Report, progress: Progress) -> None:
         """Work off the extraction that an import queued, for a command that may have no server beside it."""

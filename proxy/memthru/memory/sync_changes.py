@@ -154,7 +154,7 @@ class Changes:
         if found:
             report = Report()
             job = Import(self.db, self.guards, self.space, self.policy, report, lambda: None)
-            job.store(marked(found.values(), self.fingerprints, distinct=True))
+            job.run(marked(found.values(), self.fingerprints, distinct=True))
             self.agreed = {name: dict(lines) for name, lines in self.before.items()}
             self.done.added += report.added
             self.notes = self.disk.notes(self.space)

@@ -1,4 +1,4 @@
-"""What an import looks up, and the record of what an unfinished one has written."""
+"""What an import looks up, and the record of what it has written, by which it can be taken back."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +13,10 @@ from memthru.store import notes as stored
 from memthru.store import turns
 from memthru.store.database import Change, Connection, Database, batches
 from memthru.store.tables import import_batches, notes
+
+# The number of the row that marks an import as finished.
+_DONE = -1
+_UNDO_SECONDS = 86_400
 
 
 class Recorded(NamedTuple):
@@ -74,8 +78,29 @@ def goes_on(change: Change, import_id: str) -> bool:
     return change.conn.execute(first).first() is not None
 
 
-def finish(change: Change, import_id: str) -> None:
-    change.conn.execute(import_batches.delete().where(_of(change.space, import_id)))
+def finish(change: Change, import_id: str, undoable: bool) -> None:
+    """The record of an undoable import is kept until another ends, a day or more later."""
+    here = import_batches.c.space == change.space.id
+    old = select(import_batches.c.import_id).where(
+        here, import_batches.c.batch == _DONE, import_batches.c.written_at < time.time() - _UNDO_SECONDS
+    )
+    dropped = [*change.conn.execute(old).scalars(), *([] if undoable else [import_id])]
+    change.conn.execute(import_batches.delete().where(here, import_batches.c.import_id.in_(dropped)))
+    if undoable:
+        log_batch(change, import_id, _DONE, ())
+
+
+def written_by(conn: Connection, space: Space, import_id: str) -> set[str]:
+    """The ids of the notes that an import added. None are known once it can no longer be undone."""
+    query = select(import_batches.c.note_ids).where(_of(space, import_id))
+    return {id_ for ids in conn.execute(query).scalars() for id_ in ids or ()}
+
+
+def reopen(change: Change, import_id: str) -> None:
+    """Make a finished import an unfinished one, which is then taken back like any other."""
+    change.conn.execute(
+        import_batches.delete().where(_of(change.space, import_id), import_batches.c.batch == _DONE)
+    )
 
 
 def undo_batch(change: Change, import_id: str) -> bool:
@@ -98,7 +123,8 @@ def undo_batch(change: Change, import_id: str) -> bool:
 
 def unfinished(conn: Connection) -> list[tuple[str, str]]:
     """The space and id of each import that is running or has died."""
-    query = select(import_batches.c.space, import_batches.c.import_id).distinct()
+    which = (import_batches.c.space, import_batches.c.import_id)
+    query = select(*which).group_by(*which).having(func.min(import_batches.c.batch) > _DONE)
     return [(space, import_id) for space, import_id in conn.execute(query)]
 
 

@@ -294,7 +294,7 @@ erasures = Table(
 # Forgets whose bytes are not reclaimed yet, so that a crash in the middle is finished later.
 cleanups = Table("cleanups", metadata, Column("id", Text, primary_key=True), _required("space", Text))
 
-# What an unfinished import has written, so that it can be undone.
+# What a running or recent import has written, so that it can be undone.
 import_batches = Table(
     "import_batches",
     metadata,

@@ -252,6 +252,26 @@ def test_forget_previews_then_erases_and_gives_a_receipt(page, visit, person):
     assert person.notes() == []
 
 
+def test_a_file_is_previewed_then_added_with_an_option_from_the_page_then_undone(page, visit, person):
+    visit("/files")
+    line = json.dumps({"role": "user", "content": "I keep bees.", "time": "01/02/2024"})
+    page.locator("[type=file]").set_input_files(
+        {"name": "a.jsonl", "mimeType": "text/plain", "buffer": line.encode()}
+    )
+    expect(page.locator(".result.failed")).to_contain_text("say which with “Order of dates”")
+    page.get_by_label("Order of dates").select_option("dmy")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".result")).to_contain_text("I keep bees.")
+    assert person.notes() == []
+
+    page.get_by_role("button", name="Add to memory").click()
+    expect(page.locator(".result")).to_contain_text("Added 1 note")
+    assert [note["time"][:10] for note in person.notes()] == ["2024-02-01"]
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".result")).to_contain_text("Removed 1 note")
+    assert person.notes() == []
+
+
 def test_a_dropped_file_is_imported_a_broken_one_is_explained_and_both_exports_download(page, visit, person):
     visit("/files")
     lines = "\n".join(json.dumps({"role": "user", "content": f"Line {n}"}) for n in range(3))

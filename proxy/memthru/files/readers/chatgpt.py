@@ -12,6 +12,7 @@ from memthru.notes import Note
 # Widgets are written between private-use characters. Of those, only an entity holds words of the sentence.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _WIDGET = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
+_CITATION = re.compile("(?: ?【[\\d:]{1,16}†[^【】]{0,300}】)+")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -32,7 +33,7 @@ def read(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
 
 
 def _conversation(chat: dict[str, Any], profiles: set[str], reading: Reading) -> Iterator[Note]:
-    conversation = as_text(chat.get("conversation_id") or chat.get("id"))[: reading.choices.max_id_length]
+    conversation = reading.label(chat.get("conversation_id") or chat.get("id"))
     time = reading.app_time(chat.get("create_time"))
     path = branch(chat["mapping"], chat.get("current_node"), "parent")
     messages = [message for node in path if (message := as_object(node.get("message")))]
@@ -46,10 +47,14 @@ def _conversation(chat: dict[str, Any], profiles: set[str], reading: Reading) ->
             yield from _profile(message, time, profiles, reading)
         elif reason := _unspoken(message, role, content):
             reading.skip(reason)
-        elif text := _WIDGET.sub("", _ENTITY.sub(r"\1", text_of(content.get("parts")))).strip():
+        elif text := _plain(text_of(content.get("parts"))):
             yield reading.message(role, text, time, conversation)
         else:
             reading.skip("no text")
+
+
+def _plain(text: str) -> str:
+    return _CITATION.sub("", _WIDGET.sub("", _ENTITY.sub(r"\1", text))).strip()
 
 
 def _unspoken(message: dict[str, Any], role: str, content: dict[str, Any]) -> str | None:
@@ -76,5 +81,5 @@ def _profile(
         return
     seen.add(text)
     yield Note(
-        kind="journal", text=text, time=time or reading.choices.time, source="written", approximate=True
+        kind="journal", text=text, time=time or reading.options.time, source="written", approximate=True
     )

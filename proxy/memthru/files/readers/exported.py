@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memthru.errors import BadRequest
-from memthru.files.reader import Reading, quoted
+from memthru.files.reader import Reading, is_small_json, quoted
 from memthru.notes import Hidden, Kind, Note, Role, Source, iso, new_id
 from memthru.recall.fragments.options import FragmentOptions, checked
 
@@ -108,16 +108,8 @@ def _note(record: dict[str, Any], reading: Reading) -> Note:
 
 
 def _check_options(line: Line) -> None:
-    try:
-        if len(json.dumps(line.options, allow_nan=False)) > 2**20 or _depth(line.options, 8) > 8:
-            raise ValueError
-    except (ValueError, RecursionError):
-        raise BadRequest('"options" must be small, plain JSON') from None
+    if not is_small_json(line.options, 2**20):
+        raise BadRequest('"options" must be small, plain JSON')
     if line.kind == "fragment":
         rules = {name: value for name, value in line.options.items() if name in FragmentOptions.model_fields}
         line.options |= checked(line.keywords, rules)[1]
-
-
-def _depth(value: object, limit: int) -> int:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + max((_depth(item, limit - 1) for item in inner if limit > 0), default=0)

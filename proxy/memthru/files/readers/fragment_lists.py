@@ -50,10 +50,10 @@ def fragment(
     yield Note(
         kind="fragment",
         text=text.strip(),
-        time=reading.choices.time,
+        time=reading.options.time,
         source="written",
         keywords=kept,
-        category=category.strip()[: reading.choices.max_id_length] or None,
+        category=category.strip()[: reading.options.max_id_length] or None,
         options=rules,
     )
 
@@ -88,6 +88,9 @@ def read_rows(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
 
 def recognises_names(record: dict[str, Any]) -> bool:
     given = [value for value in record.values() if value is not None]
+    # A program's manifest or settings, such as package.json, can be all strings too.
+    if {"name", "version"} <= record.keys() or "$schema" in record:
+        return False
     return bool(given) and all(
         isinstance(value, str) or (isinstance(value, dict) and _columns([*value, "name"])) for value in given
     )

@@ -79,7 +79,7 @@ def card_in_png(stream: IO[bytes], reading: Reading) -> bytes | None:
         if kind == b"IEND":
             break
         if kind == b"tEXt":
-            if length > reading.choices.max_record_bytes:
+            if length > reading.options.max_record_bytes:
                 raise too_long(reading)
             keyword, _, text = stream.read(length).partition(b"\0")
             found[keyword.lower()] = text
@@ -106,7 +106,7 @@ def _all(entries: object) -> list[Any]:
 
 
 def _entries(book: dict[str, Any], character: str, reading: Reading) -> Iterator[Note]:
-    persona = reading.choices.space.persona
+    persona = reading.options.space.persona
     character = character or ("Assistant" if persona == DEFAULT else persona)
 
     def named(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memthru.files.reader import Reading, as_list, as_object, as_text, as_word, text_of
+from memthru.files.reader import Reading, as_list, as_object, as_word, text_of
 from memthru.files.readers.branches import OTHER_BRANCHES, branch
 from memthru.notes import Note
 
@@ -23,7 +23,7 @@ def read(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
     for record in map(as_object, records):
         # Older exports have no wrapper around the chat.
         chat = as_object(record.get("chat")) or record
-        conversation = as_text(record.get("id") or chat.get("id"))[: reading.choices.max_id_length]
+        conversation = reading.label(record.get("id") or chat.get("id"))
         time = reading.app_time(record.get("created_at") or chat.get("timestamp"))
         messages = _current(chat, reading)
         if not messages:

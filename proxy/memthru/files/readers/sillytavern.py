@@ -25,7 +25,7 @@ def read(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
             reading.skip("the app's own notices, comments and tool results")
         elif text := as_text(line.get("mes")).strip():
             role = "user" if as_flag(line.get("is_user")) else "assistant"
-            speaker = as_text(line.get("name")).strip()[: reading.choices.max_id_length]
+            speaker = reading.label(line.get("name"))
             yield reading.message(role, text, time, None, speaker)
         else:
             reading.skip("no text")

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from memthru.files import markdown, pages
 from memthru.files.markdown import Item
 from memthru.files.reader import Reading
+from memthru.files.readers import openclaw_session
 from memthru.files.times import Times
 from memthru.notes import Kind, Note, Source, fact_text, now
 from memthru.text.times import in_utc, parse_time
@@ -16,6 +17,8 @@ from memthru.text.times import in_utc, parse_time
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?!\d| ?[ap]\.?m)", re.ASCII | re.IGNORECASE)
+_QUOTE_MARK = re.compile(r"^> ?", re.MULTILINE)
+_PINS_TITLE = re.compile(r"(?:[\w-]+ ){0,3}memory(?:\.md)?(?: [-–—(]|\s*+$)", re.IGNORECASE)
 _TITLES = {"Pins": pages.PINS, "Facts": pages.FACTS, "Fragments": pages.FRAGMENTS}
 
 
@@ -35,13 +38,23 @@ def page_name(path: str, head: str, by_title: bool) -> str | None:
         return f"{day[0]}.md"
     if ours:
         return _TITLES.get(title[2].strip())
-    return pages.PINS if "memory" in title[2].lower() else None
+    # A document's title can have the word too, as "Memory leaks in C" does.
+    return pages.PINS if _PINS_TITLE.match(title[2]) else None
 
 
 def read(name: str, text: str, reading: Reading) -> Iterator[Note]:
     ours = pages.is_ours(text)
     if pages.is_later(text):
         raise reading.broken("written by a later memthru; upgrade this one")
+    if ours or (day := pages.day_of(name)) is None:
+        yield from _items(name, text, ours, reading)
+        return
+    noon = pages.time_on(day, Item(""), reading.options.zone)
+    for part in openclaw_session.split(text, noon, reading):
+        yield from _items(name, part, ours, reading) if isinstance(part, str) else [part]
+
+
+def _items(name: str, text: str, ours: bool, reading: Reading) -> Iterator[Note]:
     headings: dict[int, str] = {}
     for part in markdown.parse(text):
         if isinstance(part, str):
@@ -53,7 +66,7 @@ def read(name: str, text: str, reading: Reading) -> Iterator[Note]:
         if not part.text:
             reading.skip("no text")
         elif ours:
-            yield note_of(name, part, reading.choices.zone)
+            yield note_of(name, part, reading.options.zone)
         else:
             yield _free(pages.day_of(name), part, headings, reading)
 
@@ -110,12 +123,13 @@ def _free(day: date | None, item: Item, headings: dict[int, str], reading: Readi
         if level > 1 or not (_DATE.search(words) or "memory" in words.lower())
     ]
     lead = " > ".join(filter(None, context))
-    text = f"{lead}: {item.text}" if lead else item.text
+    said = _QUOTE_MARK.sub("", item.text).strip() if item.text.startswith(">") else item.text
+    text = f"{lead}: {said}" if lead else said
     if day is None:
-        time = reading.choices.time
+        time = reading.options.time
         return Note(kind="journal", text=text, time=time, approximate=True, source="written", pinned=True)
     if item.clock is None and (clock := _CLOCK.match(item.text) or _CLOCK.search(lead)):
         item = Item(item.text, clock=(int(clock[1]), int(clock[2])))
     return Note(
-        kind="journal", text=text, time=pages.time_on(day, item, reading.choices.zone), source="written"
+        kind="journal", text=text, time=pages.time_on(day, item, reading.options.zone), source="written"
     )

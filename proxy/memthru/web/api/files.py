@@ -27,6 +27,7 @@ class ImportQuery(Input):
     dates: Literal["dmy", "mdy"] | None = None
     encoding: str | None = Field(None, max_length=40)
     from_user: str | None = Field(None, description="Whose memories to take from a file of several users.")
+    each_user: bool = Field(False, description="Put each user of such a file into their own space.")
 
 
 class Skipped(Output):
@@ -42,6 +43,14 @@ class Imported(Output):
     skipped: list[Skipped]
     warnings: list[str]
     dry_run: bool
+    spaces: dict[str, int] = Field(
+        description="How many of the notes went to other spaces than the one named."
+    )
+    id: str | None = Field(description="Set if the import can be undone.")
+
+
+class Undone(Output):
+    removed: int
 
 
 class ExportQuery(Input):
@@ -60,6 +69,12 @@ async def import_file(call: Call, query: ImportQuery) -> dict[str, Any]:
         options = query.model_dump(exclude={"name"})
         report = await asyncio.to_thread(files.import_, brought, **options)
     return report.public()
+
+
+@endpoint("DELETE", "/api/imports/{id}", {200: Undone})
+def undo_import(call: Call) -> dict[str, Any]:
+    """Remove the notes that a recent import added."""
+    return {"removed": call.here.files.undo_import(call.id)}
 
 
 @endpoint("GET", "/api/export", {200: [media for media, _ in _FILES.values()]}, query=ExportQuery)

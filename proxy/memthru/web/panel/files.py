@@ -3,9 +3,10 @@
 import asyncio
 import json
 import logging
+import re
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
-from typing import IO
+from typing import IO, TYPE_CHECKING, cast
 
 from starlette.responses import Response, StreamingResponse
 
@@ -16,9 +17,21 @@ from memthru.web.panel.protection import HEADERS
 from memthru.web.panel.render import markup
 from memthru.web.panel.visit import Visit
 
+if TYPE_CHECKING:
+    from memthru.files.times import DateOrder
+
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.25
+# The importer's messages name the command's flags. The page has a field for each.
+_FIELDS = {
+    "--dates dmy or --dates mdy": "“Order of dates”",
+    "--restore": "“Restore what I had forgotten”",
+    "--encoding": "“Encoding”",
+    "--from-user": "“Only this user”",
+    "--each-user": "“Put each user in their own space”",
+}
+_IN_THE_API = re.compile(r" \(\?[^()]*+\)")
 
 
 @page("GET", "/ui/files")
@@ -52,6 +65,12 @@ async def import_file(visit: Visit) -> Response:
     return StreamingResponse(_lines(work, progress), headers=headers, media_type="application/x-ndjson")
 
 
+@page("POST", "/ui/imports/{id}/undo")
+def undo_import(visit: Visit) -> Response:
+    removed = visit.here.files.undo_import(visit.id)
+    return visit.show("parts/import_undone.html", removed=removed)
+
+
 class _Progress:
     share: float | None = None
 
@@ -71,16 +90,28 @@ def _import(visit: Visit, upload: IO[bytes], progress: _Progress) -> str:
                 dry_run=visit.flag("dry_run"),
                 extract=visit.flag("extract"),
                 restore=visit.flag("restore"),
+                dates=cast("DateOrder | None", visit.one_of("dates", dict.fromkeys(("dmy", "mdy")))),
+                encoding=visit.text("encoding") or None,
+                from_user=visit.text("from_user") or None,
+                each_user=visit.flag("each_user"),
+                personas=visit.viewer.persona is None,
                 progress=progress,
             )
     except MemthruError as error:
-        return markup("parts/imported.html", visit=visit, name=name, problem=error.message)
+        return markup("parts/imported.html", visit=visit, name=name, problem=_on_the_page(error.message))
     except Exception:
         log.exception("an import failed")
         return markup(
             "parts/imported.html", visit=visit, name=name, problem="memthru failed; its log says where"
         )
+    report.warnings = [_on_the_page(warning) for warning in report.warnings]
     return markup("parts/imported.html", visit=visit, name=name, problem=None, report=report)
+
+
+def _on_the_page(message: str) -> str:
+    for flag, label in _FIELDS.items():
+        message = message.replace(flag, label)
+    return _IN_THE_API.sub("", message)
 
 
 async def _lines(work: "asyncio.Future[str]", progress: _Progress) -> AsyncIterator[str]:

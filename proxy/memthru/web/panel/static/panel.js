@@ -104,10 +104,10 @@ function showProgress(text, share) {
 }
 
 // Resolves to the report's HTML, which the server rendered and escaped. See files.py for the lines.
-function upload(form, file) {
+function upload(form, file, fields) {
   const address = new URL(form.dataset.upload, location.href);
   address.searchParams.set("name", file.name);
-  for (const box of form.querySelectorAll(":checked")) address.searchParams.set(box.name, "1");
+  for (const [name, value] of fields) if (name !== "file" && value) address.searchParams.set(name, value);
   const request = new XMLHttpRequest();
   const lastLine = () => JSON.parse(request.responseText.slice(-200000).split("\n").at(-2) ?? "{}");
   return new Promise((resolve, reject) => {
@@ -136,15 +136,36 @@ const isReport = (request) => request.getResponseHeader("Content-Type")?.startsW
 const importer = byId("import");
 if (importer) {
   let queue = Promise.resolve();
-  const bring = (files) => {
+  let waiting = 0;
+  const fileOf = new WeakMap();
+  const show = (html, file) => {
+    const failed = html.includes('id="failure"');
+    htmx.swap(failed ? "#alert" : "#imported", html, { swapStyle: "afterbegin" });
+    if (failed) return;
+    const result = byId("imported").firstElementChild;
+    fileOf.set(result, file);
+    if (result.matches(".failed")) byId("import-options").open = true;
+  };
+  const bring = (files, fields = new FormData(importer)) => {
     for (const file of files) {
+      waiting += 1;
       queue = queue
-        .then(() => upload(importer, file))
-        .then((html) => htmx.swap(html.includes('id="failure"') ? "#alert" : "#imported", html, { swapStyle: "afterbegin" }))
+        .then(() => upload(importer, file, fields))
+        .then((html) => show(html, file))
         .catch((error) => toast("alert", error.message, "failed"))
-        .finally(() => (byId("importing").hidden = true));
+        .finally(() => (byId("importing").hidden = --waiting === 0));
     }
   };
+  // A preview's or a failure's button sends its file again, with the options as they are now.
+  importer.addEventListener("click", ({ target }) => {
+    if (!target.dataset.again) return;
+    const [result, fields] = [target.closest(".result"), new FormData(importer)];
+    if (target.dataset.again === "add") fields.delete("dry_run");
+    bring([fileOf.get(result)], fields);
+    result.remove();
+  });
+  importer.addEventListener("submit", (event) => event.preventDefault());
+  window.addEventListener("beforeunload", (event) => waiting && event.preventDefault());
   const picker = importer.elements.file;
   picker.addEventListener("change", () => {
     bring([...picker.files]);
