@@ -11,7 +11,7 @@ from memthru.policy import Policy
 from memthru.recall.block import escaped
 from memthru.store.corrections import is_corrected
 from memthru.store.database import Connection
-from memthru.store.profile import WRITTEN_BY, candidates
+from memthru.store.profile import WRITTEN_BY, candidates, quotes_of
 from memthru.store.timeline import SETTLED
 from memthru.text import dates, roleplay
 from memthru.text.sentences import Span
@@ -29,7 +29,7 @@ _PINNED = "I have pinned these:"
 
 # How long a state with no last day stays: an extractor also tells when one ends, and a bare sentence seldom does.
 _FACT_FADES, _SENTENCE_FADES = timedelta(days=60), timedelta(days=30)
-_SURE = 0.8
+_SURE = 0.9
 _WHOLE = -1
 
 
@@ -74,17 +74,22 @@ def current(
     """The profile of a chat that begins at this time, in no more than `room` tokens."""
     budget = policy.profile.budget if room is None else min(policy.profile.budget, room)
     found = candidates(conn, space, policy.recall.kinds) if budget else []
-    kept = (note for note in found if note.id not in leave_out)
-    return choose(list(kept), time.astimezone(zone).date(), zone, budget)
+    kept = [note for note in found if note.id not in leave_out]
+    quotes = quotes_of(conn, space, [note.id for note in kept if note.statements])
+    return choose(kept, quotes, time.astimezone(zone).date(), zone, budget)
 
 
-def choose(notes: Sequence[Note], today: date, zone: tzinfo, budget: int) -> list[Line]:
-    """Instructions first, then who they are, then states, for as long as they fit."""
+def choose(
+    notes: Sequence[Note], quotes: Mapping[str, Sequence[str]], today: date, zone: tzinfo, budget: int
+) -> list[Line]:
+    """Instructions first, then who they are, then states, for as long as they fit.
+
+    `quotes` has the words that facts were made from, by message.
+    """
     every = [Line(note, one) for note in notes for one in note.statements]
     later = {Entry(*earlier): line for line in _by_time(every) for earlier in _updates(line)}
-    quoted = {source for note in notes for source in note.derived_from}
     lines = [Line(note) for note in notes if note.kind != "message"]
-    lines += [line for line in every if _stands_alone(line, quoted)]
+    lines += [line for line in every if _stands_alone(line, quotes.get(line.note.id, ()))]
     chosen: dict[Entry, Line] = {}
     said: list[frozenset[int]] = []
     left = budget - tokens.count(f"{_OPEN}\n{_CLOSE}")
@@ -190,12 +195,12 @@ def _item(text: str, when: str) -> str:
     return escaped(f"- {text} ({when})" if when else f"- {text}")
 
 
-def _stands_alone(line: Line, quoted: Container[str]) -> bool:
+def _stands_alone(line: Line, quotes: Sequence[str]) -> bool:
     """Where an extractor has read a message its facts speak for it, unless it missed a plain instruction."""
     note, statement = line
-    if note.id in quoted or statement is None:
+    if statement is None or any(quote in line.text or line.text in quote for quote in quotes):
         return False
-    return not note.extracted or (statement.role == "instruction" and statement.score >= _SURE)
+    return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= _SURE)
 
 
 def _holds(line: Line, today: date, zone: tzinfo) -> bool:

@@ -17,7 +17,7 @@ def scrub_edit(change: Change, old: Note, new: Note, fingerprints: Fingerprints)
     if squash(old.value or "") != squash(new.value or "") or (old.text != new.text and not old.key):
         stored = notes.get(conn, space, [new.id])[new.id]
         notes.update(change, stored, quote=None, cues=() if new.cues == old.cues else new.cues)
-    plan = Plan()
+    plan = Plan(chosen=[old.id])
     for made in notes.derived_from(conn, space, [old.id]) if old.text != new.text else ():
         if made.kind == "summary" or made.options.get("merged_into") == old.id:
             plan.whole[made.id] = made

@@ -191,7 +191,11 @@ def suggestions_about(conn: Connection, space: Space, ids: set[str]) -> list[str
 def carry_out(change: Change, plan: Plan, forget_id: str = "") -> None:
     gone = list(plan.whole.values())
     if not plan.everything:
-        _keep_the_past_past(change, gone)
+        # A deleted or edited message was never said, so what its facts replaced is current again.
+        unsaid = {
+            note.id for note in gone if note.id not in plan.chosen and {*note.derived_from} & {*plan.chosen}
+        }
+        _keep_the_past_past(change, [note for note in gone if note.id not in unsaid])
     notes.remove(change, plan.whole)
     for note, changes in plan.cuts.values():
         notes.update(change, note, **changes)

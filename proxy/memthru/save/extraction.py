@@ -21,7 +21,7 @@ from memthru.save.prompts import load_prompt
 from memthru.save.reading import Reading
 from memthru.save.verify import believe, heeded
 from memthru.settings import Settings
-from memthru.store import facts, notes
+from memthru.store import facts, notes, spaces
 from memthru.store.database import Change, Database
 from memthru.store.jobs import Job
 from memthru.store.notes import slot
@@ -78,6 +78,9 @@ class Extractor:
         size, backwards = _MESSAGES_A_CALL if job.attempts < 3 else 1, job.attempts % 2 == 0
         with self._db.read() as conn:
             waiting = facts.due(conn, job.space, job.key, _WAITING_READ, newest=backwards)
+            # The day's allowance may not reach to all of a long backlog. An import is exempt, and is read in order.
+            if len(waiting) == _WAITING_READ and not backwards and not waiting[0].origin:
+                waiting = facts.due(conn, job.space, job.key, _WAITING_READ, newest=True)
         empty = {note.id for note in waiting if self._states_nothing(note.text)}
         if empty:
             with self._db.write(job.space) as change:
@@ -111,25 +114,31 @@ class Extractor:
         prepared = await asyncio.to_thread(self._prepare, job, batch)
         if prepared is None:
             return False
-        reading, given = prepared
-        messages, schema = self._prompt.messages(given.text), material.bounded(self._prompt.schema, reading)
+        reading, given, own_rules = prepared
+        messages, schema = (
+            self._prompt.messages(given.text, own_rules),
+            material.bounded(self._prompt.schema, reading),
+        )
         answer = await self._models.ask(job.space, borrowed, "extract", messages, schema)
         return await asyncio.to_thread(self._store, job, reading, [*batch, *given.shown], answer)
 
-    def _prepare(self, job: Job, batch: Sequence[Note]) -> tuple[Reading, material.Material] | None:
+    def _prepare(
+        self, job: Job, batch: Sequence[Note]
+    ) -> tuple[Reading, material.Material, str | None] | None:
         with self._db.read() as conn:
             # While an earlier batch was with the model, this one may have been forgotten.
             if not facts.unchanged(conn, job.space, batch):
                 return None
             around = facts.before(conn, job.space, batch[-1], 2 * _WAITING_READ + _EARLIER_READ)
             known = facts.known(conn, job.space.for_user(), _KNOWN_READ)
+            own_rules = spaces.state(conn, job.space).tenant.extract_instructions
         long = {message.id for message in batch if len(message.text) > VERY_LONG}
         read = [replace(one, text=material.own_words(one)) if one.id in long else one for one in batch]
         zone = zone_of(job.payload["zone"]) if job.payload.get("zone") else self._zone
         reading = Reading(
             read, around, known, zone, self._intents_of, bool(job.payload.get("roleplay")), long
         )
-        return reading, material.material(reading)
+        return reading, material.material(reading), own_rules
 
     def _store(self, job: Job, reading: Reading, shown: Sequence[Note], answer: str) -> bool:
         claims, wishes = read_claims(answer)

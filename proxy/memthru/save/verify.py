@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, tzinfo
+from datetime import date, timedelta, tzinfo
 
 from memthru.notes import FORGOTTEN, Note, fact_text
 from memthru.save.claims import Claim, Wish
@@ -18,7 +18,6 @@ from memthru.text.secrets import REDACTED, redact
 from memthru.text.words import STOP_WORDS, fold, stem, word_list
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_WEEKDAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day")
 _LONGEST_QUOTE, _LONGEST_VALUE = 500, 200
 _SURE = 0.8
 _NEGATING = word_list("negating") | {"t", "stop", "quit", "without", "avoid"}
@@ -191,9 +190,9 @@ def _dated(value: str, place: Place, zone: tzinfo) -> tuple[str, bool]:
     # History that arrived without dates has no day to count from.
     meant = [] if message.approximate else [p for p in dates.periods(place.sentence, said) if p.relative]
     if place.value:
-        # A bare weekday may be every week's: "bin day is Friday".
-        for period in (period for period in meant if not _WEEKDAY.fullmatch(period.words)):
-            value = re.sub(re.escape(period.words), period.label(), value, count=1, flags=re.IGNORECASE)
+        for period in (period for period in meant if not _may_recur(period, said)):
+            dated = period.label() if period.unit == "day" else rf"\g<0> ({period.label()})"
+            value = re.sub(re.escape(period.words), dated, value, count=1, flags=re.IGNORECASE)
         return value, True
     days = [period.label() for period in (meant or dates.periods(quote, said)) if period.unit == "day"]
     if _ISO_DAY.search(value) and days:
@@ -202,6 +201,16 @@ def _dated(value: str, place: Place, zone: tzinfo) -> tuple[str, bool]:
         rest = set(words(_ISO_DAY.sub("", value))) - {"on", "at"}
         return value, set(_ISO_DAY.findall(value)) <= set(days) and rest <= set(words(quote))
     return value, False
+
+
+def _may_recur(period: dates.Period, said: date) -> bool:
+    """A bare weekday may be every week's: "bin day is Friday". It is the one word that keeps its day of the week."""
+    later = dates.periods(period.words, said + timedelta(days=1))
+    return (
+        period.unit == "day"
+        and " " not in period.words
+        and all(one.first.weekday() == period.first.weekday() for one in later)
+    )
 
 
 def _many(claim: Claim, fact: Note, sentence: str, known: Sequence[Note]) -> bool:

@@ -1,6 +1,6 @@
 """The notes that may enter the profile, and those that wait to be judged for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -53,6 +53,15 @@ def _candidates(kinds: tuple[str, ...]) -> CompoundSelect[Any]:
         for kind in kinds
     )
     return union_all(*(select(one.subquery()) for one in lists))
+
+
+def quotes_of(conn: Connection, space: Space, message_ids: Sequence[str]) -> dict[str, list[str]]:
+    """The quotes of the facts that were made from these messages, past ones included."""
+    quotes: dict[str, list[str]] = {}
+    for made in notes.derived_from(conn, space, message_ids):
+        for source in made.derived_from if made.kind == "fact" and made.source != "inferred" else ():
+            quotes.setdefault(source, []).append(made.quote or "")
+    return quotes
 
 
 def changed_by_hand(conn: Connection, space: Space, version: int) -> list[Note]:

@@ -17,8 +17,9 @@ class Prompt:
     instructions: str
     schema: dict[str, Any] | None
 
-    def messages(self, material: str) -> list[dict[str, str]]:
-        return [{"role": "system", "content": self.instructions}, {"role": "user", "content": material}]
+    def messages(self, material: str, more_instructions: str | None = None) -> list[dict[str, str]]:
+        instructions = "\n\n".join(filter(None, (self.instructions, more_instructions)))
+        return [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
 
 
 def load_prompt(task: str, folder: Path | None) -> Prompt:
