@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from memthru import tokens
 from memthru.errors import BadSetting
 from memthru.save.answers import BadAnswer
-from memthru.save.claims import read_claims
 from memthru.save.excerpts import clip
+from memthru.save.extraction.claims import read_claims
 from memthru.save.prompts import load_prompt, tagged
 
 FACT = {"subject": "user", "key": "allergy", "value": "peanuts", "quote": "I am allergic to peanuts"}

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memthru.notes import Note
-from memthru.save.claims import read_claims
+from memthru.save.extraction.batch import Batch
+from memthru.save.extraction.claims import read_claims
+from memthru.save.extraction.verify import believe, heeded
 from memthru.save.judge import scores_of
-from memthru.save.reading import Reading
-from memthru.save.verify import believe, heeded
+from memthru.text.grammar import states_something
 from memthru.text.quotes import words
-from memthru.text.wording import states_something
 
 MONDAY = datetime(2025, 3, 3, 9, tzinfo=UTC)
 
@@ -33,7 +33,7 @@ def believed(text, key, value, quote=None, known=(), before=(), roleplay=False, 
     said = text if isinstance(text, Note) else message(text)
     fact = {"subject": "user", "key": key, "value": value, "quote": quote or said.text} | claim
     claims, _ = read_claims(json.dumps({"facts": [fact]}))
-    return believe(claims, Reading([said], before, known, zone, partial(scores_of, None), roleplay))
+    return believe(claims, Batch([said], before, known, zone, partial(scores_of, None), roleplay))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from memthru.jobs.worker import Later
 from memthru.memory import process
 from memthru.memory.jobs import erase_expired
 from memthru.notes import now
-from memthru.save.extraction import Extractor
+from memthru.save.extraction.extractor import Extractor
 from memthru.save.judge import Judge
 from memthru.save.nightly import schedule
 from memthru.save.summaries import Summariser

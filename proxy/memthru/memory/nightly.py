@@ -10,7 +10,7 @@ from memthru.memory.choices import PolicyOf
 from memthru.memory.reviews import Entry, Reviews
 from memthru.notes import Space
 from memthru.save.models import Models
-from memthru.save.nightly import schedule, wording
+from memthru.save.nightly import reword, schedule
 from memthru.save.nightly.steps import Pass
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.save.prompts import load_prompt
@@ -71,7 +71,7 @@ class Nightly:
     async def _worded(self, steps: Pass, found: list[Suggestion]) -> tuple[list[Suggestion], str | None]:
         """Every suggestion has words of its own, so a missing or failing model costs only the polish."""
         requests = {
-            place: request for place, each in enumerate(found) if (request := wording.request_for(each))
+            place: request for place, each in enumerate(found) if (request := reword.request_for(each))
         }
         if not requests or self._settings.extract_model == "none":
             return found, None
@@ -84,7 +84,7 @@ class Nightly:
                     answer = await self._models.ask(
                         self._space, borrowed, schedule.JOB, prompt.messages(request)
                     )
-                    better[place] = wording.worded(found[place], answer)
+                    better[place] = reword.worded(found[place], answer)
         except MemthruError as error:
             return better, error.message
         return better, None

@@ -12,8 +12,8 @@ from memthru.forget.forgetter import Forgetter
 from memthru.forget.holding import REASONS
 from memthru.forget.receipts import Held, Receipt
 from memthru.notes import Note, Space, iso
-from memthru.save.nightly import deciding, describing
-from memthru.save.nightly.describing import Description
+from memthru.save.nightly import decisions, descriptions
+from memthru.save.nightly.descriptions import Description
 from memthru.save.nightly.suggestion import BY_TOOL, Suggestion, stands
 from memthru.store import notes, reviews
 from memthru.store.database import Connection, Database
@@ -116,21 +116,21 @@ class Reviews:
             receipt = self._forgetter.approve(self._space, review_id)
         else:
             with self._db.write(self._space) as change:
-                deciding.approve(change, self._fingerprints, self._get(review_id, change.conn))
+                decisions.approve(change, self._fingerprints, self._get(review_id, change.conn))
         return self._entry(self._get(review_id), receipt)
 
     def reject(self, review_id: str) -> Entry:
         if self._get(review_id).kind == FORGET:
             return self._entry(self._forgetter.reject(self._space, review_id))
         with self._db.write(self._space) as change:
-            review = deciding.reject(change, self._get(review_id, change.conn))
+            review = decisions.reject(change, self._get(review_id, change.conn))
         return self._entry(review)
 
     def undo(self, review_id: str) -> Entry:
         if self._get(review_id).kind == FORGET:
             raise Conflict("a forget cannot be undone; one that is still held can be rejected")
         with self._db.write(self._space) as change:
-            review = deciding.undo(change, self._fingerprints, self._get(review_id, change.conn))
+            review = decisions.undo(change, self._fingerprints, self._get(review_id, change.conn))
         return self._entry(review)
 
     def suggest_pin(self, note: Note) -> Review | None:
@@ -153,7 +153,7 @@ class Reviews:
             found = notes.get(conn, self._space, [*review.note_ids, review.detail.get("added", "")])
         if review.state == "open" and not stands(self._fingerprints, review, found):
             return None
-        return describing.describe(review, found)
+        return descriptions.describe(review, found)
 
     def _get(self, review_id: str, within: Connection | None = None) -> Review:
         with nullcontext(within) if within else self._db.read() as conn:

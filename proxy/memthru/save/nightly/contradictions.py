@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from memthru.notes import Note
 from memthru.save.nightly.duplicates import key_stems
-from memthru.save.nightly.material import Material, in_sight, is_keyed
 from memthru.save.nightly.phrases import LONGEST_SENTENCE, gist, is_negative, is_question, wording
+from memthru.save.nightly.snapshot import Snapshot, in_sight, is_keyed
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.store.timeline import STATUS, plain, trusted
 
@@ -27,14 +27,14 @@ class _Stance(NamedTuple):
     answer: str
 
 
-def contradictions(material: Material) -> Iterator[Suggestion]:
-    yield from _among_facts(material)
-    yield from _among_statements(material)
+def contradictions(snapshot: Snapshot) -> Iterator[Suggestion]:
+    yield from _among_facts(snapshot)
+    yield from _among_statements(snapshot)
 
 
-def _among_facts(material: Material) -> Iterator[Suggestion]:
+def _among_facts(snapshot: Snapshot) -> Iterator[Suggestion]:
     groups = defaultdict(list)
-    for fact in material.facts:
+    for fact in snapshot.facts:
         if is_keyed(fact) and not fact.many and not fact.options.get(STATUS):
             groups[plain(fact.subject), key_stems(fact.key)].append(fact)
     for group in groups.values():
@@ -50,13 +50,13 @@ def _among_facts(material: Material) -> Iterator[Suggestion]:
             yield _settle("unconfirmed", held, last)
 
 
-def _among_statements(material: Material) -> Iterator[Suggestion]:
-    kept = [*material.statements, *(pin for pin in material.pins if pin.kind == "message")]
+def _among_statements(snapshot: Snapshot) -> Iterator[Suggestion]:
+    kept = [*snapshot.statements, *(pin for pin in snapshot.pins if pin.kind == "message")]
     questions: defaultdict[object, list[_Stance]] = defaultdict(list)
     for note in kept:
         for question, answer in _positions(note.text, note):
             questions[question].append(_Stance(note, answer))
-    for said in material.sentences:
+    for said in snapshot.sentences:
         if _FIRST_PERSON.match(said.text):
             for question, answer in _positions(said.text, said.message):
                 if question in questions:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.fragments.options import MAX_KEYWORDS, rules_of
-from memthru.save.nightly.material import Material, in_sight, is_keyed, slot_of
 from memthru.save.nightly.phrases import LONGEST_SENTENCE, Gist, gist, is_negative, wording
+from memthru.save.nightly.snapshot import Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.store import facts, notes
 from memthru.store.database import Change
@@ -23,22 +23,22 @@ _TRUST = {"written": 3, "said": 2, "replied": 1, "inferred": 0}
 _LEAST_STEMS = 2
 
 
-def twins(material: Material) -> list[list[Note]]:
+def twins(snapshot: Snapshot) -> list[list[Note]]:
     """Groups of notes with one wording, each oldest first."""
     groups = defaultdict(list)
-    for note in material.statements:
+    for note in snapshot.statements:
         # Two notes that differed only in what was forgotten are still two notes.
         if FORGOTTEN not in note.text:
-            groups[_context(material, note), wording(note.text)].append(note)
-    for note in filter(in_sight, material.fragments):
+            groups[_context(snapshot, note), wording(note.text)].append(note)
+    for note in filter(in_sight, snapshot.fragments):
         if FORGOTTEN not in note.text:
             groups[(note.kind, json.dumps(rules_of(note.options).stored())), wording(note.text)].append(note)
     return [group for group in groups.values() if len(group) > 1 and len(_keywords(group)) <= MAX_KEYWORDS]
 
 
-def _context(material: Material, note: Note) -> tuple[object, ...]:
+def _context(snapshot: Snapshot, note: Note) -> tuple[object, ...]:
     """What two notes must share besides their words. "Dentist tomorrow" on two days is two appointments."""
-    named = periods(note.text, material.day(note))
+    named = periods(note.text, snapshot.day(note))
     days = tuple((period.first, period.last) for period in named if period.relative)
     return note.kind, plain(note.subject), bool(note.options.get("story")), days
 
@@ -106,10 +106,10 @@ def key_stems(key: str | None) -> tuple[int, ...]:
     return tuple(terms.terms(words)) or (hash(key),)
 
 
-def respelled_keys(material: Material) -> list[tuple[Note, list[Note]]]:
+def respelled_keys(snapshot: Snapshot) -> list[tuple[Note, list[Note]]]:
     """Where one fact stands under two spellings of its key: the first, and every saying under the other."""
     sayings, current = defaultdict(list), defaultdict(list)
-    for fact in filter(is_keyed, material.facts):
+    for fact in filter(is_keyed, snapshot.facts):
         sayings[slot_of(fact)].append(fact)
         if in_sight(fact):
             current[plain(fact.subject), key_stems(fact.key), plain(fact.value)].append(fact)
@@ -133,13 +133,13 @@ def respell(change: Change, first: Note, sayings: Sequence[Note]) -> int:
     return sum(note.hidden is None and after[note.id].hidden == "merged" for note in before.values())
 
 
-def near_twins(material: Material) -> Iterator[Suggestion]:
+def near_twins(snapshot: Snapshot) -> Iterator[Suggestion]:
     """The same words in another order or form. "Ana owes Bo" is not "Bo owes Ana", so a person decides."""
     groups: defaultdict[tuple[object, Gist, bool], list[Note]] = defaultdict(list)
-    for note in material.statements:
+    for note in snapshot.statements:
         short = len(note.text) <= LONGEST_SENTENCE and FORGOTTEN not in note.text
         if short and len(stems := gist(note.text)) >= _LEAST_STEMS:
-            groups[_context(material, note), stems, is_negative(note.text)].append(note)
+            groups[_context(snapshot, note), stems, is_negative(note.text)].append(note)
     for pair in (group[:2] for group in groups.values() if len(group) > 1):
         kept = best_of(pair)
         yield Suggestion(

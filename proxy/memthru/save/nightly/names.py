@@ -8,8 +8,8 @@ from dataclasses import replace
 from memthru import tokens
 from memthru.recall.fragments import Fragments
 from memthru.recall.fragments.words import Words, fold, tidy
-from memthru.save.nightly.material import Material, Said, in_sight
 from memthru.save.nightly.phrases import is_question
+from memthru.save.nightly.snapshot import Said, Snapshot, in_sight
 from memthru.save.nightly.suggestion import Suggestion, sample
 from memthru.text import kin
 from memthru.text.words import ENGLISH_STOP_WORDS, words
@@ -36,12 +36,12 @@ _MOST_QUOTES = 2
 _LONGEST_NAME = 4
 
 
-def recurring_names(material: Material) -> Iterator[Suggestion]:
+def recurring_names(snapshot: Snapshot) -> Iterator[Suggestion]:
     """The most mentioned first."""
-    names = _names(material)
+    names = _names(snapshot)
     mentions: defaultdict[str, list[Said]] = defaultdict(list)
     matcher = Words(names)
-    for said in material.sentences:
+    for said in snapshot.sentences:
         here = [name for name, whole in matcher.find(fold(tidy(said.text))).items() if whole]
         for name in here:
             if not any(name != longer and name in longer.split() for longer in here):
@@ -49,19 +49,19 @@ def recurring_names(material: Material) -> Iterator[Suggestion]:
 
     defined = Fragments()
     # A fragment that is switched off, or needs a second keyword, has still been made.
-    defined.apply([replace(note, options={}) for note in material.fragments if in_sight(note)])
+    defined.apply([replace(note, options={}) for note in snapshot.fragments if in_sight(note)])
     for key, sentences in sorted(mentions.items(), key=lambda item: -len(item[1])):
         messages = list({said.message.id: said.message for said in sentences}.values())
-        spread = len(messages) >= MESSAGES and material.occasions(messages) >= OCCASIONS
+        spread = len(messages) >= MESSAGES and snapshot.occasions(messages) >= OCCASIONS
         if (spread or len(messages) >= IN_ONE_CHAT) and not defined.fire([names[key]], 1):
-            yield _suggestion(material, names[key], sentences, len(messages))
+            yield _suggestion(snapshot, names[key], sentences, len(messages))
 
 
-def _names(material: Material) -> dict[str, str]:
+def _names(snapshot: Snapshot) -> dict[str, str]:
     """Each name in lower case, with its usual spelling."""
     capitals: Counter[str] = Counter()
     lower: Counter[str] = Counter()
-    for said in material.sentences:
+    for said in snapshot.sentences:
         capitals.update(_capitalised(said.text))
         lower.update(word for word in _WORD.findall(said.text) if word.islower())
     names = {
@@ -69,8 +69,8 @@ def _names(material: Material) -> dict[str, str]:
         for name, times in reversed(capitals.most_common())
         if times >= lower[name.lower()]
     }
-    own = {"user", "assistant", *(fold(said.message.speaker or "") for said in material.sentences)}
-    for fact in filter(in_sight, material.facts):
+    own = {"user", "assistant", *(fold(said.message.speaker or "") for said in snapshot.sentences)}
+    for fact in filter(in_sight, snapshot.facts):
         subject = fold(tidy(fact.subject or ""))
         if (subject, fact.key) == ("user", "name"):
             own |= {fold(fact.value or ""), *fold(fact.value or "").split()}
@@ -108,12 +108,12 @@ def _is_common(word: str) -> bool:
     return tokens.count(f" {word.lower()}") == 1
 
 
-def _suggestion(material: Material, name: str, sentences: list[Said], times: int) -> Suggestion:
+def _suggestion(snapshot: Snapshot, name: str, sentences: list[Said], times: int) -> Suggestion:
     defines = re.compile(_DEFINES.format(name=re.escape(name)), re.IGNORECASE)
     unique = list({said.gist: said for said in reversed(sentences)}.values())
     telling = sorted(unique, key=lambda said: (is_question(said.text), not defines.search(said.text)))
     quoted = sorted(telling[:_MOST_QUOTES], key=lambda said: said.message.time)
-    lines = " ".join(f'On {material.day(said.message)} the user said: "{said.text}"' for said in quoted)
+    lines = " ".join(f'On {snapshot.day(said.message)} the user said: "{said.text}"' for said in quoted)
     cited = {
         note.id: note for note in [said.message for said in quoted] + sample(s.message for s in sentences)
     }
@@ -123,7 +123,7 @@ def _suggestion(material: Material, name: str, sentences: list[Said], times: int
         identity=(fold(tidy(name)),),
         evidence=sorted(cited.values(), key=lambda note: note.time),
         quotes=[
-            f"{material.day(said.message)}: {said.text}" for said in sentences if said.message.id in cited
+            f"{snapshot.day(said.message)}: {said.text}" for said in sentences if said.message.id in cited
         ],
         detail={
             "name": name,

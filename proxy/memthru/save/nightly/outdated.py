@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from memthru.notes import Note
 from memthru.recall.fragments import Fragments
-from memthru.save.nightly.material import Material, Said, in_sight, is_keyed, slot_of
 from memthru.save.nightly.phrases import gist, is_question
+from memthru.save.nightly.snapshot import Said, Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.text import quotes
 
@@ -23,22 +23,22 @@ _DOUBT = re.compile(
 )
 
 
-def outdated(material: Material, declined: Callable[[Suggestion], bool]) -> Iterator[Suggestion]:
+def outdated(snapshot: Snapshot, declined: Callable[[Suggestion], bool]) -> Iterator[Suggestion]:
     """One for each fragment: a changed fact that it still quotes, or else the newest news of its subject."""
-    fragments = {note.id: note for note in material.fragments if in_sight(note)}
+    fragments = {note.id: note for note in snapshot.fragments if in_sight(note)}
     keywords = Fragments()
     keywords.apply([replace(note, options=note.options | {"always": False}) for note in fragments.values()])
     found: defaultdict[str, list[Suggestion]] = defaultdict(list)
-    for said in material.sentences:
+    for said in snapshot.sentences:
         if _CHANGE.search(said.text) and not is_question(said.text) and not _DOUBT.search(said.text):
             for fragment in map(fragments.__getitem__, keywords.fire([said.text], 1)):
                 if said.message.time > fragment.time and said.gist - gist(
                     " ".join((fragment.text, *fragment.keywords))
                 ):
-                    found[fragment.id].append(_from_news(material, fragment, said))
-    for old, new in _changes(material):
+                    found[fragment.id].append(_from_news(snapshot, fragment, said))
+    for old, new in _changes(snapshot):
         for fragment in map(fragments.__getitem__, keywords.fire([f"{new.subject}. {old.value}"], 1)):
-            if new.time > fragment.time and (suggestion := _from_fact(material, fragment, old, new)):
+            if new.time > fragment.time and (suggestion := _from_fact(snapshot, fragment, old, new)):
                 found[fragment.id].append(suggestion)
     for suggestions in found.values():
         # The message behind a declined fact must not come back as news.
@@ -47,16 +47,16 @@ def outdated(material: Material, declined: Callable[[Suggestion], bool]) -> Iter
         yield from fresh[-1:]
 
 
-def _changes(material: Material) -> Iterator[tuple[Note, Note]]:
-    single = [fact for fact in material.facts if is_keyed(fact) and not fact.many and fact.hidden is None]
+def _changes(snapshot: Snapshot) -> Iterator[tuple[Note, Note]]:
+    single = [fact for fact in snapshot.facts if is_keyed(fact) and not fact.many and fact.hidden is None]
     current = {slot_of(fact): fact for fact in single if not fact.past}
     for old in single:
         if old.past and old.value and (new := current.get(slot_of(old))) and new.value:
             yield old, new
 
 
-def _from_news(material: Material, fragment: Note, said: Said) -> Suggestion:
-    day = material.day(said.message)
+def _from_news(snapshot: Snapshot, fragment: Note, said: Said) -> Suggestion:
+    day = snapshot.day(said.message)
     return Suggestion(
         kind="update",
         reason="news",
@@ -68,7 +68,7 @@ def _from_news(material: Material, fragment: Note, said: Said) -> Suggestion:
     )
 
 
-def _from_fact(material: Material, fragment: Note, old: Note, new: Note) -> Suggestion | None:
+def _from_fact(snapshot: Snapshot, fragment: Note, old: Note, new: Note) -> Suggestion | None:
     places = quotes.find(old.value or "", fragment.text)
     # A fragment that defines the old value is still true of it.
     defines_it = any(quotes.find(old.value or "", keyword) for keyword in fragment.keywords)
@@ -83,6 +83,6 @@ def _from_fact(material: Material, fragment: Note, old: Note, new: Note) -> Sugg
         identity=(fragment.id, new.id, *new.derived_from),
         about=[fragment],
         evidence=[old, new],
-        quotes=[f"{material.day(fact)}: {fact.text}" for fact in (old, new)],
+        quotes=[f"{snapshot.day(fact)}: {fact.text}" for fact in (old, new)],
         detail={"text": text},
     )

@@ -8,8 +8,8 @@ from datetime import timedelta
 from memthru import tokens
 from memthru.notes import Note
 from memthru.save.nightly.duplicates import MERGED_INTO
-from memthru.save.nightly.material import Material, Said, in_sight, is_keyed, slot_of
 from memthru.save.nightly.phrases import Gist, gist, is_negative, is_question
+from memthru.save.nightly.snapshot import Said, Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion, sample
 from memthru.store.timeline import STATUS, plain
 from memthru.text.dates import periods
@@ -34,12 +34,12 @@ def pin_tokens(pin: Note) -> int:
     return tokens.count(pin.text) + _TOKENS_A_LINE
 
 
-def recurring(material: Material, budget: int) -> Iterator[Suggestion]:
+def recurring(snapshot: Snapshot, budget: int) -> Iterator[Suggestion]:
     """Facts, entries and sentences from three separate occasions, the most repeated first, while they fit."""
-    found = sorted([*_repeated_notes(material), *_repeated_words(material)], key=lambda s: -s.detail["times"])
-    covered = [gist(pin.text) for pin in material.pins]
-    cited = {source for pin in material.pins for source in pin.derived_from}
-    room = budget - sum(map(pin_tokens, material.pins))
+    found = sorted([*_repeated_notes(snapshot), *_repeated_words(snapshot)], key=lambda s: -s.detail["times"])
+    covered = [gist(pin.text) for pin in snapshot.pins]
+    cited = {source for pin in snapshot.pins for source in pin.derived_from}
+    room = budget - sum(map(pin_tokens, snapshot.pins))
     for suggestion in found:
         text = suggestion.detail.get("text") or suggestion.about[0].text
         stems, cost = gist(text), tokens.count(text) + _TOKENS_A_LINE
@@ -52,15 +52,15 @@ def recurring(material: Material, budget: int) -> Iterator[Suggestion]:
             yield suggestion
 
 
-def _repeated_notes(material: Material) -> Iterator[Suggestion]:
+def _repeated_notes(snapshot: Snapshot) -> Iterator[Suggestion]:
     groups = defaultdict(list)
-    for note in (*material.facts, *material.journal):
+    for note in (*snapshot.facts, *snapshot.journal):
         if note.hidden in (None, "merged") and not note.options.get(STATUS):
             fact = (slot_of(note), plain(note.value))
             groups[fact if is_keyed(note) else note.options.get(MERGED_INTO, note.id)].append(note)
     for group in groups.values():
         shown = next(filter(in_sight, group), None)
-        if shown and not shown.pinned and (times := material.occasions(group)) >= OCCASIONS:
+        if shown and not shown.pinned and (times := snapshot.occasions(group)) >= OCCASIONS:
             same = (slot_of(shown), plain(shown.value if is_keyed(shown) else shown.text))
             yield Suggestion(
                 kind="pin",
@@ -72,9 +72,9 @@ def _repeated_notes(material: Material) -> Iterator[Suggestion]:
             )
 
 
-def _repeated_words(material: Material) -> Iterator[Suggestion]:
+def _repeated_words(snapshot: Snapshot) -> Iterator[Suggestion]:
     groups: defaultdict[Gist, list[Said]] = defaultdict(list)
-    for said in material.sentences:
+    for said in snapshot.sentences:
         clauses = _CLAUSE_ENDS.split(said.text)
         for clause in clauses[:-1] if is_question(said.text) else clauses:
             clause = _LEAD_IN.sub("", clause.strip(" .!"))
@@ -84,7 +84,7 @@ def _repeated_words(material: Material) -> Iterator[Suggestion]:
         negative = is_negative(group[-1].text)
         agreeing = [said for said in group if is_negative(said.text) == negative]
         messages = [said.message for said in agreeing]
-        if stems and (times := material.occasions(messages)) >= OCCASIONS:
+        if stems and (times := snapshot.occasions(messages)) >= OCCASIONS:
             words = agreeing[0].text
             yield Suggestion(
                 kind="pin",
@@ -95,11 +95,11 @@ def _repeated_words(material: Material) -> Iterator[Suggestion]:
             )
 
 
-def to_unpin(material: Material, budget: int, declined: Callable[[Suggestion], bool]) -> Iterator[Suggestion]:
+def to_unpin(snapshot: Snapshot, budget: int, declined: Callable[[Suggestion], bool]) -> Iterator[Suggestion]:
     """The stale pins; then, while the rest pass the budget, the least needed that a person has not kept."""
     rest = []
-    for pin in material.pins:
-        stale = _stale(material, pin)
+    for pin in snapshot.pins:
+        stale = _stale(snapshot, pin)
         if stale and not declined(stale):
             yield stale
         else:
@@ -114,19 +114,19 @@ def to_unpin(material: Material, budget: int, declined: Callable[[Suggestion], b
             yield suggestion
 
 
-def _stale(material: Material, pin: Note) -> Suggestion | None:
+def _stale(snapshot: Snapshot, pin: Note) -> Suggestion | None:
     if pin.past:
-        same_key = (fact for fact in material.facts if is_keyed(fact) and slot_of(fact) == slot_of(pin))
+        same_key = (fact for fact in snapshot.facts if is_keyed(fact) and slot_of(fact) == slot_of(pin))
         heirs = [] if pin.many else [fact for fact in same_key if in_sight(fact) and not fact.pinned]
         about = [pin, *heirs[-1:]]
         return Suggestion(kind="unpin", reason="replaced", identity=(pin.id, "replaced"), about=about)
-    day, today = material.day(pin), material.now.astimezone(material.zone).date()
+    day, today = snapshot.day(pin), snapshot.now.astimezone(snapshot.zone).date()
     named = periods(pin.text, day)
     if named and all(day < period.last < today for period in named):
         return _unpin(pin, "passed", day=max(period.last for period in named).isoformat())
-    since, stems = material.now - UNMENTIONED, gist(pin.text)
+    since, stems = snapshot.now - UNMENTIONED, gist(pin.text)
     if pin.time < since and pin.helpful <= 0 and (pin.importance or 0) < _ESSENTIAL:
-        lately = (said for said in material.sentences if said.message.time >= since)
+        lately = (said for said in snapshot.sentences if said.message.time >= since)
         if not any(2 * len(stems & said.gist) >= len(stems) for said in lately):
             return _unpin(pin, "unmentioned", days=UNMENTIONED.days)
     return None

@@ -9,10 +9,10 @@ from memthru.fingerprints import Fingerprints
 from memthru.notes import Space, now
 from memthru.save.nightly import duplicates
 from memthru.save.nightly.contradictions import contradictions
-from memthru.save.nightly.material import Material, read_material
 from memthru.save.nightly.names import recurring_names
 from memthru.save.nightly.outdated import outdated
 from memthru.save.nightly.pins import recurring, to_unpin
+from memthru.save.nightly.snapshot import Snapshot, read_material
 from memthru.save.nightly.suggestion import BY_TOOL, KINDS, Suggestion, stands
 from memthru.store import nightly, notes, reviews
 from memthru.store.database import Database, batches
@@ -31,9 +31,9 @@ class Pass:
 
     def examine(self, pin_budget: int) -> list[Suggestion]:
         """Merge the duplicates, and return the suggestions that are neither decided nor already waiting."""
-        material = self._read()
-        if self._merge(material):
-            material = self._read()
+        snapshot = self._read()
+        if self._merge(snapshot):
+            snapshot = self._read()
         with self._db.read() as conn:
             earlier = [review for review in reviews.listed(conn, self._space, None) if review.kind in KINDS]
             waiting = [review for review in earlier if review.state == "open"]
@@ -47,12 +47,12 @@ class Pass:
             return list(islice((each for each in found if not declined(each)), MOST_OF_A_KIND))
 
         suggestions = [
-            *first(contradictions(material)),
-            *first(to_unpin(material, pin_budget, declined)),
-            *first(outdated(material, declined)),
-            *first(recurring(material, pin_budget)),
-            *first(recurring_names(material)),
-            *first(duplicates.near_twins(material)),
+            *first(contradictions(snapshot)),
+            *first(to_unpin(snapshot, pin_budget, declined)),
+            *first(outdated(snapshot, declined)),
+            *first(recurring(snapshot, pin_budget)),
+            *first(recurring_names(snapshot)),
+            *first(duplicates.near_twins(snapshot)),
         ]
         by_mark = {suggestion.mark(self._fingerprints): suggestion for suggestion in suggestions}
         self._wanted = set(by_mark)
@@ -87,12 +87,12 @@ class Pass:
                 if review.mark not in taken and stands(self._fingerprints, review, cited)
             ]
 
-    def _read(self) -> Material:
+    def _read(self) -> Snapshot:
         with self._db.read() as conn:
             return read_material(conn, self._space, now(), self._zone)
 
-    def _merge(self, material: Material) -> bool:
-        twins, respelled = duplicates.twins(material), duplicates.respelled_keys(material)
+    def _merge(self, snapshot: Snapshot) -> bool:
+        twins, respelled = duplicates.twins(snapshot), duplicates.respelled_keys(snapshot)
         for groups in batches(twins, _GROUPS_A_WRITE):
             with self._db.write(self._space) as change:
                 self.merged += sum(duplicates.merge(change, group) for group in groups)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import date, timedelta, tzinfo
 
 from memthru.notes import FORGOTTEN, Note, fact_text
-from memthru.save.claims import Claim, Wish
-from memthru.save.endings import endings, is_nothing, targets_of
-from memthru.save.reading import Place, Reading
-from memthru.save.subjects import SPEAKER, subject_of
+from memthru.save.extraction.batch import Batch, Evidence
+from memthru.save.extraction.claims import Claim, Wish
+from memthru.save.extraction.endings import endings, is_nothing, targets_of
+from memthru.save.extraction.subjects import SPEAKER, subject_of
 from memthru.store.timeline import ORDER, STATUS, plain
-from memthru.text import dates, topics, wording
+from memthru.text import dates, fact_keys, grammar
 from memthru.text.detection import is_english
 from memthru.text.quotes import find, is_pasted, word_spans, words
 from memthru.text.secrets import REDACTED, redact
@@ -24,14 +24,14 @@ _NEGATING = word_list("negating") | {"t", "stop", "quit", "without", "avoid"}
 _CLAUSE_ENDS = re.compile(r"[,;.!?，。\n]")
 
 
-def believe(claims: Sequence[Claim], reading: Reading) -> list[Note]:
+def believe(claims: Sequence[Claim], batch: Batch) -> list[Note]:
     """The sayings to store, in the order said."""
-    placed = [(place, claim) for claim in claims for place in _places(claim, reading.messages)]
+    placed = [(evidence, claim) for claim in claims for evidence in _evidence_for(claim, batch.messages)]
     placed.sort(key=lambda pair: (pair[0].message.time, pair[0].message.seq, pair[0].focus))
     believed: list[Note] = []
-    for place, claim in placed:
-        known = [fact for fact in reversed(believed) if STATUS not in fact.options] + list(reading.known)
-        believed += _judge(claim, place, reading, known)
+    for evidence, claim in placed:
+        known = [fact for fact in reversed(believed) if STATUS not in fact.options] + list(batch.known)
+        believed += _judge(claim, evidence, batch, known)
     return _with_lists(believed)
 
 
@@ -42,43 +42,43 @@ def heeded(wishes: Sequence[Wish], messages: Iterable[Note]) -> Iterator[tuple[N
             spans = find(wish.quote or wish.about, message.text)
             if any(
                 not is_pasted(message.text, span)
-                and wording.may_ask_to_forget(Place(message, span, None).sentence)
+                and grammar.may_ask_to_forget(Evidence(message, span, None).sentence)
                 for span in spans
             ):
                 yield message, wish
 
 
-def _places(claim: Claim, messages: Sequence[Note]) -> Iterator[Place]:
+def _evidence_for(claim: Claim, messages: Sequence[Note]) -> Iterator[Evidence]:
     """In each message that holds the quote: a repeat confirms, and may bring an old value back."""
     for message in messages:
         if spans := find(claim.quote, message.text):
             span = next((span for span in spans if not is_pasted(message.text, span)), spans[0])
             value = find(claim.value, message.text, *span) or find(plain(claim.value), message.text, *span)
-            yield Place(message, span, value[-1] if value else None)
+            yield Evidence(message, span, value[-1] if value else None)
             # A quote as short as "Lisbon" turns up in sentences that say something else.
             if len(words(claim.quote)) < 3:
                 return
 
 
-def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) -> list[Note]:
-    message, text = place.message, place.message.text
-    value, in_quote = _dated(claim.value, place, reading.zone)
-    if not in_quote and claim.status == "true" and (reworded := _reworded(claim.value, place)):
-        place, value, in_quote = reworded, text[slice(*reworded.quote)], True
+def _judge(claim: Claim, evidence: Evidence, batch: Batch, known: Sequence[Note]) -> list[Note]:
+    message, text = evidence.message, evidence.message.text
+    value, in_quote = _dated(claim.value, evidence, batch.zone)
+    if not in_quote and claim.status == "true" and (reworded := _reworded(claim.value, evidence)):
+        evidence, value, in_quote = reworded, text[slice(*reworded.quote)], True
     # "Never", "should" and "could you" are how instructions are given, and no sign of doubt.
-    instructs = claim.role == "instruction" or (claim.role is None and _instructs(place, reading))
-    place = _with_its_negation(place) if instructs else place
+    instructs = claim.role == "instruction" or (claim.role is None and _instructs(evidence, batch))
+    evidence = _with_its_negation(evidence) if instructs else evidence
     label = f"{claim.key.replace('_', ' ')} {'' if is_nothing(claim.value) else claim.value}"
-    stance = "stated" if instructs else wording.stance(text, place.focus, label)
-    subject, rightly_placed = subject_of(claim, place, reading, known, instructs)
+    stance = "stated" if instructs else grammar.stance(text, evidence.focus, label)
+    subject, rightly_placed = subject_of(claim, evidence, batch, known, instructs)
     if subject is None or stance == "unreal" or _unstorable(claim, text):
         return []
-    if not instructs and claim.status == "true" and not wording.states_something(place.sentence):
+    if not instructs and claim.status == "true" and not grammar.states_something(evidence.sentence):
         return []
 
-    own = rightly_placed and stance != "unsure" and not is_pasted(text, place.focus)
-    own = own and message.id not in reading.excerpted
-    first, last = place.quote
+    own = rightly_placed and stance != "unsure" and not is_pasted(text, evidence.focus)
+    own = own and message.id not in batch.excerpted
+    first, last = evidence.quote
     fact = Note(
         kind="fact",
         text="",
@@ -93,41 +93,41 @@ def _judge(claim: Claim, place: Place, reading: Reading, known: Sequence[Note]) 
         subject=subject,
         key=_key(claim.key, subject, known),
         value=value,
-        quote=text[first:last] if last - first <= _LONGEST_QUOTE else place.sentence[:_LONGEST_QUOTE],
+        quote=text[first:last] if last - first <= _LONGEST_QUOTE else evidence.sentence[:_LONGEST_QUOTE],
         role="instruction" if instructs else claim.role,
         sensitive=claim.sensitive,
-        until=_until(claim, message.day(reading.zone)),
+        until=_until(claim, message.day(batch.zone)),
         options={ORDER: message.seq},
     )
     status = claim.status
     if status == "true" and stance in ("negated", "denied", "ended", "never"):
         # The extractor has missed a "not", or has no field for it.
-        meant = stance != "negated" and (place.value or is_nothing(claim.value) or stance == "never")
-        if meant and (targets_of(fact, known) or (place.value and stance == "ended")):
+        meant = stance != "negated" and (evidence.value or is_nothing(claim.value) or stance == "never")
+        if meant and (targets_of(fact, known) or (evidence.value and stance == "ended")):
             status = "false" if stance == "never" else "ended"
-        elif place.value:
+        elif evidence.value:
             return []
     if status != "true":
-        return [_worded(ending) for ending in endings(fact, status, place, known, reading.intents_of)]
+        return [_worded(ending) for ending in endings(fact, status, evidence, known, batch.intents_of)]
 
-    reply = reading.reply_before(message)
+    reply = batch.reply_before(message)
     context = f"{text}\n{reply.text[-400:] if reply else ''}"
     astray = (
         not instructs
-        and is_english(place.sentence)
-        and topics.contradicts(claim.key, text[: place.focus[0]], place.sentence, context)
+        and is_english(evidence.sentence)
+        and fact_keys.contradicts(claim.key, text[: evidence.focus[0]], evidence.sentence, context)
     )
     if astray or not in_quote or _says_nothing(claim):
         fact = replace(fact, source="inferred")
-    return [_worded(replace(fact, many=_many(claim, fact, place.sentence, known)))]
+    return [_worded(replace(fact, many=_many(claim, fact, evidence.sentence, known)))]
 
 
-def _reworded(value: str, place: Place) -> Place | None:
+def _reworded(value: str, evidence: Evidence) -> Evidence | None:
     """Where the user says what a reworded value mostly says. Their words then take the value's place."""
-    text, (first, last) = place.message.text, place.sentence_span
+    text, (first, last) = evidence.message.text, evidence.sentence_span
     wanted = {stem(fold(word)) for word in words(value) if fold(word) not in STOP_WORDS}
     spans = sorted(
-        word_spans(text, first, last), key=lambda span: not place.quote[0] <= span[0] < place.quote[1]
+        word_spans(text, first, last), key=lambda span: not evidence.quote[0] <= span[0] < evidence.quote[1]
     )
     found: dict[str, tuple[int, int]] = {}
     for span in spans:
@@ -135,22 +135,22 @@ def _reworded(value: str, place: Place) -> Place | None:
     held = sorted(found[word] for word in wanted if word in found)
     if not held or (len(held) < len(wanted) and (len(held) < 2 or 2 * len(held) < len(wanted))):
         return None
-    quote = min(place.quote[0], held[0][0]), max(place.quote[1], held[-1][1])
-    return Place(place.message, quote, held[-1]) if quote[1] - quote[0] <= _LONGEST_VALUE else None
+    quote = min(evidence.quote[0], held[0][0]), max(evidence.quote[1], held[-1][1])
+    return Evidence(evidence.message, quote, held[-1]) if quote[1] - quote[0] <= _LONGEST_VALUE else None
 
 
-def _instructs(place: Place, reading: Reading) -> bool:
-    return reading.intents_of(place.message.text[slice(*place.quote)])["instruction"] >= _SURE
+def _instructs(evidence: Evidence, batch: Batch) -> bool:
+    return batch.intents_of(evidence.message.text[slice(*evidence.quote)])["instruction"] >= _SURE
 
 
-def _with_its_negation(place: Place) -> Place:
+def _with_its_negation(evidence: Evidence) -> Evidence:
     """An instruction is shown by its quote, so "use emoji" must not be cut out of "never use emoji"."""
-    text, (start, end) = place.message.text, place.quote
+    text, (start, end) = evidence.message.text, evidence.quote
     clause = start - len(_CLAUSE_ENDS.split(text[max(0, start - 40) : start])[-1])
     before = [span for span in word_spans(text, clause, start)[-4:] if fold(text[slice(*span)]) in _NEGATING]
     if not before:
-        return place
-    return replace(place, quote=(max(clause, text.rfind(" ", 0, before[0][0]) + 1), end))
+        return evidence
+    return replace(evidence, quote=(max(clause, text.rfind(" ", 0, before[0][0]) + 1), end))
 
 
 def _until(claim: Claim, said: date) -> date | None:
@@ -182,14 +182,14 @@ def _key(key: str, subject: str, known: Sequence[Note]) -> str:
     return next((other for other in own if other and words(other) == wanted), key)
 
 
-def _dated(value: str, place: Place, zone: tzinfo) -> tuple[str, bool]:
+def _dated(value: str, evidence: Evidence, zone: tzinfo) -> tuple[str, bool]:
     """The value with "tomorrow" as a day, counted from the message's time; and whether the quote bears it out."""
-    message = place.message
-    quote = message.text[slice(*place.quote)]
+    message = evidence.message
+    quote = message.text[slice(*evidence.quote)]
     said = message.day(zone)
     # History that arrived without dates has no day to count from.
-    meant = [] if message.approximate else [p for p in dates.periods(place.sentence, said) if p.relative]
-    if place.value:
+    meant = [] if message.approximate else [p for p in dates.periods(evidence.sentence, said) if p.relative]
+    if evidence.value:
         for period in (period for period in meant if not _may_recur(period, said)):
             dated = period.label() if period.unit == "day" else rf"\g<0> ({period.label()})"
             value = re.sub(re.escape(period.words), dated, value, count=1, flags=re.IGNORECASE)
@@ -216,20 +216,20 @@ def _may_recur(period: dates.Period, said: date) -> bool:
 def _many(claim: Claim, fact: Note, sentence: str, known: Sequence[Note]) -> bool:
     held = [other for other in known if (other.subject, other.key) == (fact.subject, fact.key)]
     is_list = any(other.many for other in held)
-    if claim.many or (fact.role == "instruction" and topics.holds_a_list(claim.key)):
+    if claim.many or (fact.role == "instruction" and fact_keys.holds_a_list(claim.key)):
         return True
     if is_list and len(held) > 1:
         return True
-    if wording.SWITCHES.search(sentence):
+    if grammar.SWITCHES.search(sentence):
         return False
-    if claim.many is None and held and wording.ADDS.search(sentence):
+    if claim.many is None and held and grammar.ADDS.search(sentence):
         return True
-    return is_list or (claim.many is None and topics.holds_a_list(claim.key))
+    return is_list or (claim.many is None and fact_keys.holds_a_list(claim.key))
 
 
 def _with_lists(facts: list[Note]) -> list[Note]:
     """Two values that one message gives a key stand side by side, unless it tells of a change."""
-    for place, fact in enumerate(facts):
+    for evidence, fact in enumerate(facts):
         others = (
             other
             for other in facts
@@ -243,5 +243,5 @@ def _with_lists(facts: list[Note]) -> list[Note]:
             and any(others)
             and not re.search(r"\bfrom\b.{0,200}\bto\b", fact.quote or "")
         ):
-            facts[place] = replace(fact, many=True)
+            facts[evidence] = replace(fact, many=True)
     return facts

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from memthru.notes import Note
-from memthru.save.claims import Status
-from memthru.save.reading import Place
+from memthru.save.extraction.batch import Evidence
+from memthru.save.extraction.claims import Status
 from memthru.store.timeline import STATUS, ending_of, plain
-from memthru.text import topics, wording
+from memthru.text import fact_keys, grammar
 from memthru.text.detection import is_english
 from memthru.text.intents import CUTOFF, Intent
 from memthru.text.people import relation_of
@@ -37,41 +37,43 @@ def targets_of(ending: Note, known: Sequence[Note]) -> list[Note]:
     return [fact for fact in loose if fact.key == ending.key] or [
         fact
         for fact in loose
-        if relation_of(fact.key or "") or topics.speaks_of(fact.key or "", ending.quote or "")
+        if relation_of(fact.key or "") or fact_keys.speaks_of(fact.key or "", ending.quote or "")
     ]
 
 
 def endings(
     ending: Note,
     status: Status,
-    place: Place,
+    evidence: Evidence,
     known: Sequence[Note],
     intents_of: Callable[[str], Mapping[Intent, float]],
 ) -> list[Note]:
     targets = targets_of(ending, known)
-    if _invented(ending, place, targets, intents_of(place.sentence)):
+    if _invented(ending, evidence, targets, intents_of(evidence.sentence)):
         return []
     ending = replace(ending, options=ending.options | {STATUS: status})
     if not targets:
         # The fact may yet arrive, from a job that is behind this one.
-        return [ending if place.value else replace(ending, source="inferred")] if ending.value else []
+        return [ending if evidence.value else replace(ending, source="inferred")] if ending.value else []
     return [ending_of(fact, ending) for fact in targets]
 
 
-def _invented(ending: Note, place: Place, targets: Sequence[Note], heard: Mapping[Intent, float]) -> bool:
+def _invented(
+    ending: Note, evidence: Evidence, targets: Sequence[Note], heard: Mapping[Intent, float]
+) -> bool:
     """Most endings are told indirectly, so one is refused only where the words speak against it."""
-    sentence = place.sentence
+    sentence = evidence.sentence
     if any(plain(fact.quote) == plain(ending.quote) for fact in targets):
         return True
-    found, of_key = set(words(sentence)), topics.speaks_of(ending.key or "", sentence)
-    named = bool(place.value) or not found.isdisjoint(set(words(plain(ending.value))) - STOP_WORDS)
+    found, of_key = set(words(sentence)), fact_keys.speaks_of(ending.key or "", sentence)
+    named = bool(evidence.value) or not found.isdisjoint(set(words(plain(ending.value))) - STOP_WORDS)
     if _ENDS_A_THING.fullmatch(sentence):
         return not (named or of_key)
-    if max(heard["change"], heard["revoke"]) >= CUTOFF or wording.ENDING.search(sentence):
+    if max(heard["change"], heard["revoke"]) >= CUTOFF or grammar.ENDING.search(sentence):
         return False
     # "Biscuit lives with my aunt now" may end a fact. "I work at Acme" only states it.
     if named:
         return of_key and is_english(sentence)
     return len(found) <= _PLAIN_WORDS and (
-        heard["statement"] >= CUTOFF or not wording.states_something(sentence)
+        heard["statement"] >= CUTOFF or not grammar.states_something(sentence)
     )

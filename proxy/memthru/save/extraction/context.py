@@ -8,9 +8,9 @@ from memthru import tokens
 from memthru.notes import Note
 from memthru.protocols.json import field
 from memthru.save import excerpts
+from memthru.save.extraction.batch import Batch
 from memthru.save.prompts import tagged
-from memthru.save.reading import Reading
-from memthru.text import topics, wording
+from memthru.text import fact_keys, grammar
 from memthru.text.quotes import VERY_LONG, vocabulary, words
 from memthru.text.sentences import sentences
 
@@ -21,7 +21,7 @@ _ITEM_ENDS = re.compile(r"[,;、，\n]|\band\b")
 _COMMON = vocabulary("the and for with from that this have has was not you")
 
 
-class Material(NamedTuple):
+class Context(NamedTuple):
     text: str
     shown: list[Note]
     """The replies and facts whose words are in it."""
@@ -31,7 +31,7 @@ def own_words(message: Note) -> str:
     """A message within the room. Of a long one, the sentences in which someone speaks of themselves."""
     text, room = message.text, MESSAGE_ROOM - _REPLY_ROOM - 2 * excerpts.MESSAGE_OVERHEAD
     if len(text) > VERY_LONG and tokens.count(text := text[:_LONGEST_SCANNED]) > room:
-        text = "\n".join(dict.fromkeys(filter(wording.in_first_person, sentences(text)))) or text
+        text = "\n".join(dict.fromkeys(filter(grammar.in_first_person, sentences(text)))) or text
     return excerpts.clip(text, room)
 
 
@@ -39,35 +39,35 @@ def cost(message: Note) -> int:
     return tokens.count(own_words(message)) + _REPLY_ROOM + 2 * excerpts.MESSAGE_OVERHEAD
 
 
-def material(reading: Reading) -> Material:
+def context_of(batch: Batch) -> Context:
     blocks, shown, said = [], [], []
-    for message in reading.messages:
-        if reply := reading.reply_before(message):
+    for message in batch.messages:
+        if reply := batch.reply_before(message):
             said.append(excerpts.clip(reply.text, _REPLY_ROOM, head=0))
             blocks.append(tagged("assistant", said[-1]))
             shown.append(reply)
         said.append(own_words(message))
-        day = "" if message.approximate else message.day(reading.zone).isoformat()
+        day = "" if message.approximate else message.day(batch.zone).isoformat()
         blocks.append(tagged("message", said[-1], date=day, name=message.speaker or ""))
-    lines, facts = _known(reading.known, "\n".join(said))
-    return Material(
+    lines, facts = _known(batch.known, "\n".join(said))
+    return Context(
         "\n".join([*([tagged("known", "\n".join(lines))] if lines else []), *blocks]), shown + facts
     )
 
 
-def bounded(schema: dict[str, Any] | None, reading: Reading) -> dict[str, Any] | None:
+def bounded(schema: dict[str, Any] | None, batch: Batch) -> dict[str, Any] | None:
     """The schema, allowing no more facts than the words could hold. A small model repeats one until it is cut off."""
     listed = field(schema, "properties", "facts")
     if schema is None or not isinstance(listed, dict):
         return schema
-    said = " ".join(message.text for message in reading.messages)
+    said = " ".join(message.text for message in batch.messages)
     most = 2 + max(len(words(said)) // 6, len(_ITEM_ENDS.findall(said)))
     return schema | {"properties": schema["properties"] | {"facts": {"maxItems": most} | listed}}
 
 
 def _known(known: Sequence[Note], said: str) -> tuple[list[str], list[Note]]:
     """The profile's facts and those that the words touch; then the other keys, for reuse, without their values."""
-    spoken = topics.Spoken(said)
+    spoken = fact_keys.Spoken(said)
     heard = spoken.words - _COMMON
 
     def closeness(fact: Note) -> int:

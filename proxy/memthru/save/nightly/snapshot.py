@@ -23,7 +23,7 @@ class Said(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Material:
+class Snapshot:
     now: datetime
     zone: tzinfo
     facts: list[Note]
@@ -59,7 +59,7 @@ def slot_of(fact: Note) -> str:
     return notes.slot(fact.subject, fact.key) or ""
 
 
-def read_material(conn: Connection, space: Space, now: datetime, zone: tzinfo) -> Material:
+def read_material(conn: Connection, space: Space, now: datetime, zone: tzinfo) -> Snapshot:
     facts, journal, fragments = (
         list(nightly.of_kind(conn, space, kind)) for kind in ("fact", "journal", "fragment")
     )
@@ -69,4 +69,4 @@ def read_material(conn: Connection, space: Space, now: datetime, zone: tzinfo) -
         for message in reversed(messages)
         for sentence in own_sentences(message.text)[:_MOST_SENTENCES]
     ]
-    return Material(now, zone, facts, journal, fragments, notes.pins(conn, space), sentences)
+    return Snapshot(now, zone, facts, journal, fragments, notes.pins(conn, space), sentences)

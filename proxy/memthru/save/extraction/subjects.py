@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from memthru.notes import USER, Note
-from memthru.save.claims import Claim
+from memthru.save.extraction.batch import Batch, Evidence
+from memthru.save.extraction.claims import Claim
 from memthru.save.people import known_as
-from memthru.save.reading import Place, Reading
-from memthru.text import roleplay, wording
+from memthru.text import grammar, roleplay
 from memthru.text.detection import is_english
 from memthru.text.kin import relation
 from memthru.text.people import relation_of
@@ -19,10 +19,10 @@ _OWNER = re.compile(r"^(?:the[ _])?(?:(?:user(?:['’]s|s)?|my|our)[ _.]+(?=\w)(
 
 
 def subject_of(
-    claim: Claim, place: Place, reading: Reading, known: Sequence[Note], instructs: bool
+    claim: Claim, evidence: Evidence, batch: Batch, known: Sequence[Note], instructs: bool
 ) -> tuple[str | None, bool]:
     """The subject, and whether the words bear the extractor out. None: nobody who can be named."""
-    message, text = place.message, place.message.text
+    message, text = evidence.message, evidence.message.text
     subject = roleplay.real_subject(_OWNER.sub("", claim.subject))
     if subject.casefold() in _NOT_A_SUBJECT:
         return None, False
@@ -30,7 +30,7 @@ def subject_of(
     if subject.casefold() in SPEAKER or subject in (message.speaker, *own_names):
         subject = USER
 
-    if subject == USER and (speaker := relayed_from(text, place.focus)):
+    if subject == USER and (speaker := relayed_from(text, evidence.focus)):
         return speaker, False
 
     names = {fact.subject.casefold() for fact in known if fact.subject} - {USER}
@@ -39,36 +39,36 @@ def subject_of(
         for fact in known
         if (fact.value or "").istitle() and relation_of(fact.key or "")
     }
-    spoken_of = wording.spoken_of(text, place.focus, names) if place.value and not instructs else None
+    spoken_of = grammar.spoken_of(text, evidence.focus, names) if evidence.value and not instructs else None
     right = True
     if subject != USER:
-        right = _is_meant(subject, place, reading, names, of_self=spoken_of == USER)
+        right = _is_meant(subject, evidence, batch, names, of_self=spoken_of == USER)
     elif spoken_of is not None and spoken_of != USER and not _is_about(claim.key, spoken_of):
         subject, right = spoken_of, False
     if not subject:
         return None, False
 
-    if subject == USER and reading.is_a_group and message.speaker:
+    if subject == USER and batch.is_a_group and message.speaker:
         subject = message.speaker
-    earlier = [note.text for note in reading.before(message) if note.source == "said"]
-    acted = claim.story or roleplay.in_story(text, place.focus, earlier, reading.roleplay)
-    if acted and not roleplay.is_aside(text, place.focus):
+    earlier = [note.text for note in batch.before(message) if note.source == "said"]
+    acted = claim.story or roleplay.in_story(text, evidence.focus, earlier, batch.roleplay)
+    if acted and not roleplay.is_aside(text, evidence.focus):
         subject = roleplay.story_subject(subject)
     return known_as(subject, known), right
 
 
-def _is_meant(subject: str, place: Place, reading: Reading, names: set[str], of_self: bool) -> bool:
+def _is_meant(subject: str, evidence: Evidence, batch: Batch, names: set[str], of_self: bool) -> bool:
     """Whether the words can be about this subject, who is not the user."""
-    if _mentions(subject, place.sentence) or not is_english(place.sentence):
+    if _mentions(subject, evidence.sentence) or not is_english(evidence.sentence):
         return True
     if (
         of_self
-        and re.match(r"\W*I\b", place.sentence)
+        and re.match(r"\W*I\b", evidence.sentence)
         and (relation(subject.casefold()) or subject.istitle())
     ):
         # "I call him Bean" is about the dog, and "I work at Acme" about nobody else.
-        return bool({"him", "her", "it", "them", "his", "its"} & set(words(place.sentence)))
-    recent = " ".join(note.text[-2000:] for note in (*reading.before(place.message)[-3:], place.message))
+        return bool({"him", "her", "it", "them", "his", "its"} & set(words(evidence.sentence)))
+    recent = " ".join(note.text[-2000:] for note in (*batch.before(evidence.message)[-3:], evidence.message))
     return subject.casefold() in names or _mentions(subject, recent)
 
 

@@ -10,7 +10,7 @@ from memthru.text.sentences import Span, sentence_at
 
 
 @dataclass(frozen=True)
-class Reading:
+class Batch:
     """What an extractor was given."""
 
     messages: Sequence[Note]
@@ -38,7 +38,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Place:
+class Evidence:
     """Where a claim's quote stands."""
 
     message: Note

@@ -9,23 +9,23 @@ from memthru.forget.guard import Guards
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.block import zone_of
 from memthru.recall.meaning import Meaning
-from memthru.save import material
 from memthru.save.admit import Screen
 from memthru.save.answers import BadAnswer, CutOff
-from memthru.save.claims import read_claims
+from memthru.save.extraction import context
+from memthru.save.extraction.batch import Batch
+from memthru.save.extraction.claims import read_claims
+from memthru.save.extraction.verify import believe, heeded
 from memthru.save.facts import put_fact
 from memthru.save.followups import LOST_PINS
 from memthru.save.judge import scores_of
 from memthru.save.models import Borrowed, Models
 from memthru.save.prompts import load_prompt
-from memthru.save.reading import Reading
-from memthru.save.verify import believe, heeded
 from memthru.settings import Settings
 from memthru.store import facts, notes, spaces
 from memthru.store.database import Change, Database
 from memthru.store.jobs import Job
 from memthru.store.notes import slot
-from memthru.text import wording
+from memthru.text import grammar
 from memthru.text.forgetting import Asked, read_request
 from memthru.text.intents import Intent
 from memthru.text.quotes import VERY_LONG, find
@@ -59,12 +59,12 @@ class Extractor:
         batches, more = await asyncio.to_thread(self._batches, job)
         failures: list[BadAnswer] = []
         while batches and len(failures) < _MOST_FAILURES:
-            batch = batches.pop(0)
+            group = batches.pop(0)
             try:
-                more |= not await self._extract(job, borrowed, batch)
+                more |= not await self._extract(job, borrowed, group)
             except BadAnswer as error:
-                if isinstance(error, CutOff) and len(batch) > 1:
-                    batches[:0] = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+                if isinstance(error, CutOff) and len(group) > 1:
+                    batches[:0] = group[: len(group) // 2], group[len(group) // 2 :]
                 else:
                     failures.append(error)
         if failures:
@@ -89,17 +89,17 @@ class Extractor:
         batches: list[list[Note]] = []
         left = 0
         for message in (note for note in waiting if note.id not in empty):
-            cost = material.cost(message)
+            cost = context.cost(message)
             if not batches or cost > left or len(batches[-1]) == size:
                 batches.append([])
-                left = material.MESSAGE_ROOM
+                left = context.MESSAGE_ROOM
             batches[-1].append(message)
             left -= cost
         return batches[::-1] if backwards else batches, len(waiting) == _WAITING_READ
 
     def _states_nothing(self, text: str) -> bool:
         """ "Give me metric units" looks like a bare order, so what the rules would skip is read for its intents too."""
-        if len(text) > VERY_LONG or wording.states_something(text):
+        if len(text) > VERY_LONG or grammar.states_something(text):
             return False
         heard = map(self._intents_of, sentences(text)[:_MOST_SENTENCES])
         return all(
@@ -109,46 +109,42 @@ class Extractor:
     def _intents_of(self, sentence: str) -> dict[Intent, float]:
         return scores_of(self._meaning_for(sentence), sentence)
 
-    async def _extract(self, job: Job, borrowed: Borrowed, batch: Sequence[Note]) -> bool:
+    async def _extract(self, job: Job, borrowed: Borrowed, group: Sequence[Note]) -> bool:
         """False if the messages have to be read again, because something that the model saw has changed."""
-        prepared = await asyncio.to_thread(self._prepare, job, batch)
+        prepared = await asyncio.to_thread(self._prepare, job, group)
         if prepared is None:
             return False
-        reading, given, own_rules = prepared
+        batch, given, own_rules = prepared
         messages, schema = (
             self._prompt.messages(given.text, own_rules),
-            material.bounded(self._prompt.schema, reading),
+            context.bounded(self._prompt.schema, batch),
         )
         answer = await self._models.ask(job.space, borrowed, "extract", messages, schema)
-        return await asyncio.to_thread(self._store, job, reading, [*batch, *given.shown], answer)
+        return await asyncio.to_thread(self._store, job, batch, [*group, *given.shown], answer)
 
-    def _prepare(
-        self, job: Job, batch: Sequence[Note]
-    ) -> tuple[Reading, material.Material, str | None] | None:
+    def _prepare(self, job: Job, group: Sequence[Note]) -> tuple[Batch, context.Context, str | None] | None:
         with self._db.read() as conn:
             # While an earlier batch was with the model, this one may have been forgotten.
-            if not facts.unchanged(conn, job.space, batch):
+            if not facts.unchanged(conn, job.space, group):
                 return None
-            around = facts.before(conn, job.space, batch[-1], 2 * _WAITING_READ + _EARLIER_READ)
+            around = facts.before(conn, job.space, group[-1], 2 * _WAITING_READ + _EARLIER_READ)
             known = facts.known(conn, job.space.for_user(), _KNOWN_READ)
             own_rules = spaces.state(conn, job.space).tenant.extract_instructions
-        long = {message.id for message in batch if len(message.text) > VERY_LONG}
-        read = [replace(one, text=material.own_words(one)) if one.id in long else one for one in batch]
+        long = {message.id for message in group if len(message.text) > VERY_LONG}
+        read = [replace(one, text=context.own_words(one)) if one.id in long else one for one in group]
         zone = zone_of(job.payload["zone"]) if job.payload.get("zone") else self._zone
-        reading = Reading(
-            read, around, known, zone, self._intents_of, bool(job.payload.get("roleplay")), long
-        )
-        return reading, material.material(reading), own_rules
+        batch = Batch(read, around, known, zone, self._intents_of, bool(job.payload.get("roleplay")), long)
+        return batch, context.context_of(batch), own_rules
 
-    def _store(self, job: Job, reading: Reading, shown: Sequence[Note], answer: str) -> bool:
+    def _store(self, job: Job, batch: Batch, shown: Sequence[Note], answer: str) -> bool:
         claims, wishes = read_claims(answer)
-        said = {message.id: message for message in reading.messages}
-        asking = (one for one in reading.messages if one.id not in reading.excerpted and _may_ask(one))
+        said = {message.id: message for message in batch.messages}
+        asking = (one for one in batch.messages if one.id not in batch.excerpted and _may_ask(one))
         caught = list(heeded(wishes, asking)) if wishes and job.payload.get("heed") else []
         # "Forget my number, 555 0142" is no statement of it.
         claims = [claim for claim in claims if not any(find(claim.quote, wish.quote) for _, wish in caught)]
         heard = [self._forgetter.hears(job.space, message.text) for message, _ in caught]
-        believed = believe(claims, reading)
+        believed = believe(claims, batch)
         with self._db.write(job.space.for_user()) as change:
             if not facts.unchanged(change.conn, job.space, shown):
                 return False
