@@ -185,6 +185,8 @@ def messages_problem(body):
     waiting = set()
     for place, one in enumerate(body["messages"]):
         blocks = _blocks(one["content"])
+        if one["role"] == "system":  # Claude Code sends these between turns, with settings of their own.
+            continue
         if one.keys() != {"role", "content"}:
             return "Extra inputs are not permitted"
         if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):

@@ -21,7 +21,7 @@ State = Literal["ready", "loading", "missing", "none"]
 
 _RETRY_FIRST, _RETRY_LAST = 2.0, 60.0
 # A model on disk loads within seconds. A request that comes that early waits rather than go without it.
-_WARM_UP, _WARM_UP_MULTILINGUAL = 3.0, 8.0
+_WARM_UP, _WARM_UP_REMOTE = 15.0, 3.0
 
 
 class DownloadRefused(BadSetting):
@@ -54,7 +54,7 @@ class Loader:
         """Load in the background, and go on trying for as long as it fails."""
         with self._starting:
             if self.state != "none" and self._thread is None and not self._closed.is_set():
-                wait = _WARM_UP_MULTILINGUAL if self.name == "multilingual" else _WARM_UP
+                wait = _WARM_UP_REMOTE if self.remote else _WARM_UP
                 self._warm_by, self.wanted = time.monotonic() + wait, True
                 self._due.set()
                 self._thread = threads.start("embedder", self._keep_loaded)
