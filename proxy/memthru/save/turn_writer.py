@@ -91,7 +91,7 @@ class TurnWriter:
                 said = one.role == "user"
                 kept = one._replace(words=instead) if said and instead is not None else one
                 stores = request.stores and (said or keeps_reply) and not refused
-                if refused and not said:
+                if not said and (refused or self._screen.overtaken(self._change)):
                     erasures.add_marks(self._change, {one.link: "whole"})
                 made[_slot(one)] = self._draft(kept, record.exempt, False) if stores else None
         made = _without(made, self._admit())
