@@ -26,18 +26,21 @@ WITHOUT_WORDS = {
     "folders": "space path state",
     "import_batches": "space import_id note_ids",
     "jobs": "space kind key payload credential error lease",
-    "keys": "id digest tenant user name",
+    "keys": "id digest tenant user name grants",
+    "ledger": "id entry",
     "meta": "name value",
     "notes": "space id kind source derived_from hidden fingerprint link origin slot embedded"
     " role until statements",
     "panel_passes": "mark kind key tenant user persona",
     "removals": "space note_id",
     "reviews": "id space kind state note_ids mark",
-    "spaces": "id tenant user persona chosen",
+    "spaces": "id tenant user persona chosen embedder",
+    "tenants": "name defaults",
     "tombstones": "space id mark reach forget",
     "traces": "id space detail",
     "turns": "space id conversation parent said reply request said_note reply_notes withdrawn record",
-    "vectors": "space note_id model data",  # `data` goes with its note's words
+    "usage": "tenant user day model",
+    "vectors": "space note_id model data former_model former_data",  # `data` goes with its note's words
 }
 
 

@@ -56,6 +56,10 @@ COMMANDS: dict[str, Callable[..., None] | Group] = {
     "migrate": operations.migrate,
     "backup": operations.backup,
     "restore": operations.restore,
+    "ledger": Group(
+        "Export the record of forgets, or apply it after a restore.",
+        {"export": operations.export_ledger, "apply": operations.apply_ledger},
+    ),
     "move": operations.move,
     "download": operations.download,
     "doctor": operations.doctor,

@@ -1,5 +1,6 @@
-"""`memthru migrate`, `backup`, `restore`, `move`, `download` and `doctor`: commands about a whole installation."""
+"""`memthru migrate`, `backup`, `restore`, `ledger`, `move`, `download` and `doctor`: about a whole installation."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,10 @@ def backup(
 def restore(
     options: Options,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that backup made.")],
+    ledger: Annotated[
+        Path | None,
+        typer.Option("--ledger", metavar="FILE", help="Apply the forgets that came after the backup."),
+    ] = None,
 ) -> None:
     """Check a backup and copy it into an empty data folder."""
     from memthru.memory import backups
@@ -47,12 +52,46 @@ def restore(
 
     settings = _whole(options).settings()
     with only_server(settings), progress("Restoring"):
-        made = backups.restore(settings, folder)
-    options.show(
-        {"path": str(made.folder), "bytes": made.bytes},
-        f"Restored {made.bytes / 1e6:,.1f} MB to {made.folder}.\n"
-        "Repeat any forget or key revocation that came after the backup.",
+        made = backups.restore(settings, folder, ledger)
+    without = (
+        "Forgets and key revocations that came after the backup are undone until `memthru ledger apply FILE`."
     )
+    options.show(
+        {"path": str(made.folder), "bytes": made.bytes, "applied": made.applied},
+        f"Restored {made.bytes / 1e6:,.1f} MB to {made.folder}.\n"
+        + (without if made.applied is None else _applied(made.applied)),
+    )
+
+
+def export_ledger(options: Options, path: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Write all forgets, lifts and key revocations, as ids and keyed hashes."""
+    from memthru.memory import ledger
+
+    with _existing(options).open() as memory:
+        count = ledger.export(memory, path)
+    options.show({"path": str(path), "entries": count}, f"Wrote {count:,} entries to {path}.")
+
+
+def apply_ledger(options: Options, path: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Repeat in a restored store those of a ledger's entries that it lacks."""
+    from memthru.memory import ledger
+
+    with _existing(options).open() as memory, progress("Applying"):
+        applied = ledger.apply(memory, ledger.read(path, memory.fingerprints.check))
+    options.show({"applied": applied}, _applied(applied))
+
+
+def _existing(options: Options) -> Options:
+    from memthru.memory import backups
+
+    if not (settings := _whole(options).settings()).database_url:
+        backups.require_store(settings.data)
+    return options
+
+
+def _applied(counts: Mapping[str, int]) -> str:
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+    return f"Applied the ledger: {listed}." if listed else "The ledger has nothing that this store lacks."
 
 
 def move(options: Options) -> None:

@@ -33,4 +33,4 @@ class Restore:
         for id_, stored in notes.get(change.conn, change.space, self._uncut).items():
             if FORGOTTEN in stored.text:
                 notes.update(change, stored, text=self._uncut[id_])
-        erasures.remove(change, self._tombstones, self._marks)
+        erasures.lift(change, None, self._tombstones, self._marks)

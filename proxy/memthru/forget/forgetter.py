@@ -216,7 +216,7 @@ class Forgetter:
             found = self._guards.of(spaces.state(conn, space), conn).found(text)
         if found:
             with self._db.write(space) as change:
-                erasures.remove(change, found)
+                erasures.lift(change, tombstone_ids=found)
             self._cleanup.refresh(space)
 
     def reject(self, space: Space, review_id: str) -> Review:
@@ -286,10 +286,10 @@ class Forgetter:
         if plan.everything:
             held = holding.waiting(change.conn, change.space)
             stones = [Tombstone(*stone) for review in held for stone in review.detail["tombstones"]]
-        carry_out(change, plan, forget_id)
+        carry_out(change, replace(plan, marks={}) if forget_id else plan)
         if forget_id:
-            erasures.add_tombstones(change, stones, forget_id)
-            erasures.add_forget(change, forget_id, +counts)
+            detail = {"erased": dict(+counts), "everything": plan.everything, "review": plan.review}
+            erasures.add_forget(change, forget_id, stones, plan.marks, **detail)
         if counts.total():
             erasures.owe_cleanup(change)
         change.forgot = True

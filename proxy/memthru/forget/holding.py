@@ -113,6 +113,7 @@ def plan_of(
     found = [note for note in hidden.values() if fields_holding(note, finder)]
     plan = plan_for(conn, space, fingerprints, finder, found, [hidden[id_] for id_ in whole if id_ in hidden])
     plan.marks |= review.detail["marks"]
+    plan.review = review.id
     return plan, stones
 
 

@@ -31,6 +31,8 @@ class Plan:
     marks: dict[str, Extent] = field(default_factory=dict)
     suggestions: list[str] = field(default_factory=list)
     everything: bool = False
+    review: str | None = None
+    """The held forget that it answers."""
 
     @property
     def notes(self) -> list[Note]:

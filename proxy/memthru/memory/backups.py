@@ -5,6 +5,7 @@ A backup is itself a data folder, with the database and its secret. Indexes are 
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,10 +14,14 @@ from typing import NamedTuple
 from pydantic import SecretStr
 
 from memthru.errors import BadRequest, BadSetting
+from memthru.fingerprints import Fingerprints
+from memthru.memory import ledger
 from memthru.memory.data_folder import SECRET_FILE, fingerprints_for, make_private
+from memthru.memory.parts import open_memory
 from memthru.settings import Settings
 from memthru.store import backup, move
 from memthru.store.database import SQLITE_FILE, Database
+from memthru.store.ledger import LEDGER_FILE
 from memthru.store.migrations import migrate
 
 _DRAFT = ".unfinished"
@@ -25,6 +30,8 @@ _DRAFT = ".unfinished"
 class Copied(NamedTuple):
     folder: Path
     bytes: int
+    applied: Counter[str] | None = None
+    """What a restore applied from a ledger, if it had one."""
 
 
 def back_up(settings: Settings, folder: Path) -> Copied:
@@ -42,8 +49,8 @@ def back_up(settings: Settings, folder: Path) -> Copied:
     return Copied(folder, (folder / SQLITE_FILE).stat().st_size)
 
 
-def restore(settings: Settings, folder: Path) -> Copied:
-    """Never over a store: that one may know of forgets which the backup does not."""
+def restore(settings: Settings, folder: Path, given: Path | None = None) -> Copied:
+    """Never over a store. The `given` ledger, and one that the data folder still has, are applied before it opens."""
     if settings.database_url:
         raise BadRequest(
             "restore is for SQLite; to load a backup into PostgreSQL, run memthru move --data BACKUP"
@@ -52,15 +59,23 @@ def restore(settings: Settings, folder: Path) -> Copied:
         raise BadRequest(f"{folder} holds no {SQLITE_FILE}; name a folder that memthru backup made")
     if any(settings.data.glob(f"{SQLITE_FILE}*")):
         raise BadRequest(
-            f"{settings.data} already holds a store; remove that folder, or choose another with --data"
+            f"{settings.data} already holds a store; move its {SQLITE_FILE} files away and leave its {LEDGER_FILE},"
+            " or choose another folder with --data"
         )
     secret = _secret(settings.model_copy(update={"data": folder}))
+    paths = [*filter(Path.is_file, [settings.data / LEDGER_FILE]), *filter(None, [given])]
+    entries = [entry for path in paths for entry in ledger.read(path, Fingerprints(secret).check)]
+    applied = None
     with _new_store(settings.data, secret) as draft:
         backup.copy_checked(folder / SQLITE_FILE, draft / SQLITE_FILE)
         with _sqlite(draft) as db:
             migrate(db)
             _checked_secret(settings.model_copy(update={"data": folder}), db)
-    return Copied(settings.data, (settings.data / SQLITE_FILE).stat().st_size)
+        if paths:
+            alone = {"data": draft, "secret": SecretStr(secret), "embedder": "none", "index": "exact"}
+            with open_memory(settings.model_copy(update=alone)) as memory:
+                applied = ledger.apply(memory, entries)
+    return Copied(settings.data, (settings.data / SQLITE_FILE).stat().st_size, applied)
 
 
 def move_to_postgres(settings: Settings, report: Callable[[int, int], None]) -> dict[str, int]:
@@ -125,7 +140,7 @@ def _new_store(folder: Path, secret: str) -> Iterator[Path]:
         yield draft
         (draft / SECRET_FILE).touch(0o600)
         (draft / SECRET_FILE).write_text(secret, "utf-8")
-        for name in (SECRET_FILE, SQLITE_FILE):
+        for name in filter(lambda name: (draft / name).exists(), (SECRET_FILE, LEDGER_FILE, SQLITE_FILE)):
             with (draft / name).open("r+b") as file:
                 os.fsync(file.fileno())
             (draft / name).replace(folder / name)

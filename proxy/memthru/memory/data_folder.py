@@ -12,7 +12,6 @@ from memthru.store import meta
 from memthru.store.database import SQLITE_FILE, Database
 
 SECRET_FILE = "secret"
-_CHECK = "secret-check"
 
 
 def make_private(folder: Path) -> None:
@@ -32,13 +31,13 @@ def make_private(folder: Path) -> None:
 def fingerprints_for(settings: Settings, db: Database) -> Fingerprints:
     """With another secret no stored turn would match and no tombstone would hold, so that stops start-up."""
     with db.read() as conn:
-        stored = meta.get(conn, _CHECK)
+        stored = meta.get(conn, meta.SECRET_CHECK)
     path = settings.data / SECRET_FILE
     secret = settings.secret.get_secret_value() if settings.secret else _kept(path, may_make=stored is None)
     fingerprints = Fingerprints(secret)
     if stored is None:
         with db.transaction() as conn:
-            stored = meta.first(conn, _CHECK, fingerprints.check)
+            stored = meta.first(conn, meta.SECRET_CHECK, fingerprints.check)
     if stored != fingerprints.check:
         source = "MEMTHRU_SECRET" if settings.secret else str(path)
         raise BadSetting(

@@ -10,7 +10,7 @@ from memthru.errors import BadRequest, Forbidden, NotFound
 from memthru.fingerprints import Fingerprints
 from memthru.notes import DEFAULT, Space, iso, storable
 from memthru.settings import Settings
-from memthru.store import keys
+from memthru.store import keys, ledger
 from memthru.store.database import Database
 from memthru.store.keys import Key
 from memthru.text.names import ME, checked_name, names_to_read
@@ -178,6 +178,7 @@ class Keys:
                 raise NotFound("no key has that id or secret; list the keys for their ids")
             key = replace(key, revoked_at=key.revoked_at or time.time())
             (keys.remove if delete else keys.revoke)(conn, key)
+            ledger.add(conn, ledger.revocation(key.id))
         time.sleep(LEASE)
         return key
 

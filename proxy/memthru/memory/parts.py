@@ -85,7 +85,16 @@ class Memory:
 
     def tenant(self, name: str | None) -> Tenant:
         """With None, the lists cover every tenant."""
-        return Tenant(name, self.db, self.settings, self.policies, self.keys, self.storage, self.space)
+        return Tenant(
+            name,
+            self.db,
+            self.settings,
+            self.policies,
+            self.keys,
+            self.storage,
+            self.space,
+            self.fingerprints,
+        )
 
     def complete(self, work: Awaitable[T]) -> T:
         """For a command, which has no event loop: run an operation that calls a model, and hang up."""

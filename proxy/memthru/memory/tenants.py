@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from memthru.errors import BadRequest, NotFound
+from memthru.fingerprints import Fingerprints
 from memthru.memory.choices import UNSET
 from memthru.memory.forgets import Receipt, Storage
 from memthru.memory.handle import Handle
@@ -17,7 +18,7 @@ from memthru.memory.keys import Keys
 from memthru.notes import DEFAULT, SHARED, Space, iso, now, storable
 from memthru.policy import Policies
 from memthru.settings import Settings
-from memthru.store import spaces, tenants, usage, users
+from memthru.store import ledger, spaces, tenants, usage, users
 from memthru.store.database import Database
 from memthru.text.names import checked_name, names_to_read, shared_name
 
@@ -35,6 +36,7 @@ class Tenant:
     _keys: Keys
     _storage: Storage
     _open: Callable[[Space], Handle]
+    _fingerprints: Fingerprints
 
     @property
     def name(self) -> str:
@@ -86,6 +88,7 @@ class Tenant:
         receipt["erased"] |= {"personas": len(theirs), "keys": len(keys)}
         with self._db.transaction() as conn:
             users.drop_name(conn, tenant, user)
+            ledger.add(conn, ledger.entry("deletion", user=self._fingerprints.mark("user", tenant, user)))
         self._storage.reclaim_names([user, *(space.persona for space in theirs)])
         if any((key.tenant, key.user) == (tenant, user) for key in self._settings.keys):
             receipt["out_of_reach"].append("their key in MEMTHRU_KEYS; take it out there and restart")

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import case, select
 
 from memthru.notes import Space, iso, new_id
+from memthru.store import ledger
 from memthru.store.database import Change, Connection, batches, upsert
 from memthru.store.tables import cleanups, erasures, forgets, reviews, tombstones
 
@@ -55,9 +56,35 @@ class PastForget(NamedTuple):
         return {"id": self.id, "time": time, "erased": self.erased, "lifted_at": lifted}
 
 
-def add_forget(change: Change, forget_id: str, erased: Mapping[str, int]) -> None:
-    row = {"space": change.space.id, "id": forget_id, "created_at": time.time(), "erased": dict(erased)}
-    change.conn.execute(forgets.insert(), row)
+def add_forget(
+    change: Change, forget_id: str, stones: Sequence[Tombstone], marks: Mapping[str, Extent], **detail: Any
+) -> None:
+    """List a forget, leave its tombstones and marks, and enter it in the ledger. `detail` has what it `erased`."""
+    entry = ledger.entry(
+        "forget", space=change.space.id, forget=forget_id, tombstones=stones, marks=marks, **detail
+    )
+    leave(change.conn, change.space.id, entry)
+    ledger.add(change.conn, entry)
+    change.forgot = True
+
+
+def leave(conn: Connection, space_id: str, forget: ledger.Entry) -> None:
+    """A value that is forgotten again gets a new id, which ends every exemption from the old one."""
+    forget_id, stones = forget["forget"], {Tombstone(*stone) for stone in forget["tombstones"]}
+    for batch in batches(stone.mark for stone in stones):
+        conn.execute(tombstones.delete().where(tombstones.c.space == space_id, tombstones.c.mark.in_(batch)))
+    if stones:
+        shared = {"space": space_id, "forget": forget_id or None}
+        conn.execute(tombstones.insert(), [shared | stone._asdict() for stone in stones])
+    _put_marks(conn, space_id, forget["marks"], forget_id)
+    if forget_id:
+        row = {
+            "space": space_id,
+            "id": forget_id,
+            "created_at": _moment(forget),
+            "erased": forget.get("erased", {}),
+        }
+        conn.execute(upsert(conn, forgets).on_conflict_do_nothing(), row)
 
 
 def past_forgets(conn: Connection, space: Space) -> list[PastForget]:
@@ -70,35 +97,35 @@ def past_forgets(conn: Connection, space: Space) -> list[PastForget]:
     ]
 
 
-def lift(change: Change, forget_id: str) -> None:
-    """Remove a forget's tombstones and marks. It stays in the list, as lifted."""
-    space, run = change.space.id, change.conn.execute
-    made_by = (tombstones.c.forget == forget_id) | (tombstones.c.id == forget_id)
-    run(tombstones.delete().where(tombstones.c.space == space, made_by))
-    run(erasures.delete().where(erasures.c.space == space, erasures.c.forget == forget_id))
-    entry = forgets.update().where(forgets.c.space == space, forgets.c.id == forget_id)
-    run(entry.where(forgets.c.lifted_at.is_(None)).values(lifted_at=time.time()))
-    change.forgot = True
+def lift(
+    change: Change, forget_id: str | None = None, tombstone_ids: Iterable[str] = (), marks: Iterable[str] = ()
+) -> None:
+    """Remove a forget's tombstones and marks, or else single ones. The forget stays in the list, as lifted."""
+    lifted = {"forget": forget_id, "tombstones": sorted(tombstone_ids), "marks": sorted(marks)}
+    if any(lifted.values()):
+        entry = ledger.entry("lift", space=change.space.id, **lifted)
+        take_away(change.conn, change.space.id, entry)
+        ledger.add(change.conn, entry)
+        change.forgot = True
 
 
-def remove(change: Change, tombstone_ids: Iterable[str] = (), marks: Iterable[str] = ()) -> None:
-    """Lift single tombstones and marks, whichever forget made them."""
-    for column, keys in ((tombstones.c.id, tombstone_ids), (erasures.c.mark, marks)):
+def take_away(conn: Connection, space_id: str, lift: ledger.Entry) -> None:
+    # An older release's tombstone is listed as a forget under its own id.
+    made_by = [lift["forget"]] if lift["forget"] else []
+    for column, keys in (
+        (tombstones.c.forget, made_by),
+        (erasures.c.forget, made_by),
+        (tombstones.c.id, [*made_by, *lift["tombstones"]]),
+        (erasures.c.mark, lift["marks"]),
+    ):
         for batch in batches(keys):
-            chosen = column.table.delete().where(column.table.c.space == change.space.id, column.in_(batch))
-            change.forgot |= bool(change.conn.execute(chosen).rowcount)
+            conn.execute(column.table.delete().where(column.table.c.space == space_id, column.in_(batch)))
+    listed = forgets.update().where(forgets.c.space == space_id, forgets.c.id.in_(made_by))
+    conn.execute(listed.where(forgets.c.lifted_at.is_(None)).values(lifted_at=_moment(lift)))
 
 
-def add_tombstones(change: Change, stones: Sequence[Tombstone], forget_id: str | None) -> None:
-    """A value that is forgotten again gets a new id, which ends every exemption from the old one."""
-    if not stones:
-        return
-    mine = tombstones.c.space == change.space.id
-    for batch in batches(stone.mark for stone in stones):
-        change.conn.execute(tombstones.delete().where(mine, tombstones.c.mark.in_(batch)))
-    rows = [{"space": change.space.id, "forget": forget_id, **stone._asdict()} for stone in set(stones)]
-    change.conn.execute(tombstones.insert(), rows)
-    change.forgot = True
+def _moment(entry: ledger.Entry) -> float:
+    return datetime.fromisoformat(entry["time"]).timestamp() if entry["time"] else time.time()
 
 
 def tombstones_of(conn: Connection, space: Space) -> list[Tombstone]:
@@ -107,16 +134,19 @@ def tombstones_of(conn: Connection, space: Space) -> list[Tombstone]:
 
 
 def add_marks(change: Change, marks: Mapping[str, Extent], forget_id: str = "") -> None:
-    """A note that went whole stays so, whatever happens to its twin. No lift removes marks without a forget's id."""
-    if not marks:
-        return
-    insert = upsert(change.conn, erasures)
+    """No lift of a forget removes marks that are added without its id."""
+    _put_marks(change.conn, change.space.id, marks, forget_id)
+    change.forgot |= bool(marks)
+
+
+def _put_marks(conn: Connection, space_id: str, marks: Mapping[str, Extent], forget_id: str) -> None:
+    """A note that went whole stays so, whatever happens to its twin."""
+    insert = upsert(conn, erasures)
     how = case((erasures.c.how == "whole", "whole"), else_=insert.excluded.how)
     statement = insert.on_conflict_do_update(index_elements=list(erasures.primary_key), set_={"how": how})
-    shared = {"space": change.space.id, "forget": forget_id}
+    shared = {"space": space_id, "forget": forget_id}
     for batch in batches(sorted(marks), 5000):
-        change.conn.execute(statement, [shared | {"mark": mark, "how": marks[mark]} for mark in batch])
-    change.forgot = True
+        conn.execute(statement, [shared | {"mark": mark, "how": marks[mark]} for mark in batch])
 
 
 def marks_of(conn: Connection, space: Space) -> dict[str, Extent]:

@@ -5,6 +5,9 @@ from sqlalchemy import select
 from memthru.store.database import Connection, upsert
 from memthru.store.tables import meta
 
+SECRET_CHECK = "secret-check"
+"""Names a keyed hash of nothing, by which a changed secret is noticed."""
+
 
 def get(conn: Connection, name: str) -> str | None:
     return conn.execute(select(meta.c.value).where(meta.c.name == name)).scalar()

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Row, bindparam, func, literal_column, select
 
 from memthru.notes import DELETED, SHARED, Space
-from memthru.store.database import Change, Connection, batches
+from memthru.store.database import Change, Connection, batches, upsert
 from memthru.store.tables import notes, spaces, tenants
 from memthru.store.tenants import Defaults
 
@@ -153,6 +153,13 @@ def cover_earlier(change: Change, asked_at: float) -> None:
     """
     covered = max(asked_at, change.forgot_at)
     change.conn.execute(spaces.update().where(spaces.c.id == change.space.id).values(forgot_at=covered))
+
+
+def touch_nameless(conn: Connection, space_id: str) -> None:
+    """Move the count of forgets of a space that is known only by its id. Its first write gives it its names."""
+    row = {"id": space_id, "tenant": DELETED, "user": DELETED, "persona": DELETED, "created_at": time.time()}
+    conn.execute(upsert(conn, spaces).values(row).on_conflict_do_nothing())
+    conn.execute(spaces.update().where(spaces.c.id == space_id).values(forgets=spaces.c.forgets + 1))
 
 
 def note_turn(change: Change, tokens_saved: int) -> None:

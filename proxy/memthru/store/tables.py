@@ -281,6 +281,11 @@ forgets = Table(
     Column("lifted_at", Double),
 )
 
+# Forgets, lifts and key revocations, in order, as ids and keyed hashes. It outlives the spaces that it tells of.
+ledger = Table(
+    "ledger", metadata, Column("seq", _Serial, primary_key=True), _required("id", Text), _json("entry")
+)
+
 # Keyed marks of the messages and facts that a forget cut or erased.
 erasures = Table(
     "erasures",

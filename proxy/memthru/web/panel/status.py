@@ -24,7 +24,7 @@ def choose(visit: Visit) -> Response:
     was = visit.here.choices.get()
     given = {name: visit.text(name) for name in ("policy", "depth", "initiative")}
     changed = {name: value for name, value in given.items() if value and value != getattr(was, name)}
-    visit.here.choices.set(**changed)
+    visit.here.choices.set(**changed, paused=None)
     return _shown(visit, "Saved. It applies from your next message.")
 
 
