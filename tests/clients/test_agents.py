@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.server import ask_claude
 from tests.support.upstream import Say
 
 RULE = "We use pnpm in this repository, never npm."
@@ -108,6 +109,31 @@ def test_claude_codes_children_and_background_requests_pass_untouched(person, up
     assert (person.texts(), "never npm" in upstream.chats[0].prompt) == ([RULE], False)
 
 
+def test_claude_codes_system_message_after_the_users_stays_where_it_is(person, upstream):
+    person.write("Allergic to peanuts.", pinned=True)
+    after = {
+        "role": "system",
+        "content": [{"type": "text", "text": "# Environment"}],
+        "output_config": {"effort": "low"},
+    }
+    claude(person, user(REMINDER, RULE), after)
+    claude(person, user(REMINDER, RULE), after, assistant("Noted."), user("Go on."), after)
+    assert upstream.chats[1].body["messages"][1::3] == [after, after]
+    assert "peanuts" in upstream.chats[1].texts[0]
+    assert person.texts(kind="message") == [RULE, "Noted.", "Go on.", "Noted."]
+
+
+@pytest.mark.parametrize("child", [False, True])
+def test_a_background_request_loses_only_thinking_that_was_signed_over_notes(person, upstream, child):
+    person.write("Allergic to peanuts.", pinned=True)
+    upstream.default = Say("Done.", reasoning="Hm.")
+    headers = {"user-agent": "claude-cli/2.1.0"} | ({"x-claude-code-agent-id": "a1"} if child else {})
+    messages = [user("Tidy the orders page.")]
+    ask_claude(person, messages, extra_headers=headers)
+    ask_claude(person, [*messages, user("[SUGGESTION MODE: say what comes next]")], extra_headers=headers)
+    assert (b"signature" in upstream.chats[1].raw) == child
+
+
 def test_claude_codes_main_request_is_no_task(person):
     assert claude(person, user("quota"), headers={"x-claude-code-request-class": "main"}) == "ok"
 
@@ -122,6 +148,15 @@ def test_codexs_set_up_is_not_stored_and_pins_join_its_instructions(person, upst
     assert "peanuts" in sent.texts[1]
     assert RULE in sent.prompt
     assert codex(person, user("Review this."), headers={"x-openai-subagent": "review"}) == "off; reason=task"
+
+
+def test_codexs_request_to_compact_leaves_the_last_turn_as_it_was(person):
+    codex(person, user(RULE))
+    assert (
+        codex(person, user(RULE), assistant("Noted."), {"type": "compaction_trigger"}) == "off; reason=task"
+    )
+    codex(person, user(RULE), {"type": "compaction", "encrypted_content": "opaque"}, user("Go on."))
+    assert person.texts(kind="message") == [RULE, "Noted.", "Go on.", "Noted."]
 
 
 def test_a_cut_keeps_codexs_tools_and_set_up_and_a_compaction(person, upstream):

@@ -255,10 +255,16 @@ def test_the_list_of_models_is_asked_of_the_anthropic_upstream_alone(keyed, upst
 
 def test_facts_are_extracted_in_the_clients_protocol_with_its_key_but_never_with_its_login(keyed, upstream):
     said = "I work at Brightwater these days."
+    refused = {
+        "temperature": "temperature is deprecated",
+        "output_config": "schema: maxItems is not supported",
+    }
     fact = {"subject": "user", "key": "employer", "value": "Brightwater", "quote": "I work at Brightwater"}
     upstream.on_task(
         "extract",
-        lambda call: Fail(400, "output_config: no") if "output_config" in call.body else {"facts": [fact]},
+        lambda call: next(
+            (Fail(400, words) for name, words in refused.items() if name in call.body), {"facts": [fact]}
+        ),
     )
     subscriber, payer = keyed.person(key="tenant-key"), keyed.person(key="tenant-key")
     subscriber.api.post("/v1/messages", json=request(said), headers=LOGIN)

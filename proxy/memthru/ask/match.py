@@ -88,7 +88,7 @@ def unmatched(request: ChatRequest, state: SpaceState, guard: Guard, trouble: st
 def match_turns(
     conn: Connection, cache: SpaceCache, state: SpaceState, guard: Guard, request: ChatRequest
 ) -> Match:
-    if request.task or not state.version:
+    if (request.task and not request.has_signed_reasoning) or not state.version:
         match = replace(unmatched(request, state, guard), certain=bool(request.named))
     else:
         match = _Matcher(conn, cache, state, request).find(guard)

@@ -42,6 +42,10 @@ def task_prompt(request: ChatRequest, match: Match) -> Prompt:
     """An app's own request is nobody's turn, but it may quote a chat, and so what was forgotten of it."""
     scrub_messages(match.guard, request.messages)
     items = [message.raw for message in request.messages]
+    # The chat's reasoning was signed over the notes that its turns had, and over the text that is now forgotten.
+    had_notes = any(row and (row.record or {}).get("prefix") for row in (*match.stored, *match.tries))
+    if (scrubbed := items != request.items) or had_notes:
+        items = request.protocol.strip_thinking(items, in_loop=True, scrubbed=scrubbed)
     return Prompt(items, explain.plain_trace(request, items), Record(), match.trouble)
 
 

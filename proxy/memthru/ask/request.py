@@ -83,6 +83,10 @@ class ChatRequest:
         return self.fingerprints.mark("request", *options, *parts)
 
     @cached_property
+    def has_signed_reasoning(self) -> bool:
+        return self.protocol.strip_thinking(self.items, in_loop=False, scrubbed=True) != self.items
+
+    @cached_property
     def tool_tokens(self) -> int:
         return self.protocol.count_tools(self.body)
 
@@ -150,7 +154,7 @@ class RequestReader:
         items = protocol.items(body, self._settings.max_messages)
         app = self._apps.recognise(protocol, headers, body, items)
         # A protocol's other routes count or compact a chat.
-        task = app.task or "x-memory-task" in headers or path != protocol.path
+        task = app.task or "x-memory-task" in headers or path != protocol.path or protocol.compacts(body)
         mode: Mode = "off" if task else options.mode or destination.mode or "on"
         zone, said_at = _clock(options, self._settings.zone)
         return ChatRequest(

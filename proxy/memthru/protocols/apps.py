@@ -52,7 +52,10 @@ class KnownApps:
             else [],
         }
         for app in self._apps:
-            if _marked_as_task(app, headers) or any(_asks(task, places[task.at], body) for task in app.tasks):
+            if _marked_as_task(app, headers) or any(
+                _asks(task, places[task.at], body) and (not task.identified or _is_seen(app, headers, ends))
+                for task in app.tasks
+            ):
                 return Sighting(app.name, task=True)
         for app in self._apps:
             conversation = _header(headers, app.conversation_header)

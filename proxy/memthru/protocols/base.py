@@ -125,6 +125,10 @@ class Protocol(ABC):
         schemas = (body.get("tools"), body.get("functions"), body.get(self.schema_field))
         return sum(tokens.count_once(dumps(schema).decode()) for schema in schemas if schema)
 
+    def compacts(self, body: Json) -> bool:
+        """Whether the request asks the provider to compact the chat, and not to answer it."""
+        return False
+
     def count_request(self, body: Json) -> int:
         return self.count_tools(body) + sum(map(self.count_tokens, self.items(body, 2**31)))
 

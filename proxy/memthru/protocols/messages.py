@@ -40,8 +40,6 @@ from memthru.protocols.replies import (
 # Marks an item that was part of the same message as the item before it. It is never forwarded.
 _CONTINUES = "memthru:continues"
 _THINKING = ("thinking", "redacted_thinking")
-# What was said before a compaction block is in it, and later calls need the tools that these add.
-_LEAD_IN = ("compaction", "tool_addition", "tool_removal")
 _CUT_OFF = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "content_filter"}
 _ERROR_TYPES = {
     401: "authentication_error",
@@ -97,6 +95,9 @@ class Messages(Protocol):
                     {key: item[key] for key in item if key != _CONTINUES} | {"content": open_blocks}
                 )
         return body | {"messages": messages}
+
+    def compacts(self, body: Json) -> bool:
+        return isinstance(body.get("compaction"), dict)
 
     def calls(self, raw: Json) -> list[ToolCall]:
         return _calls(raw.get("content"))
@@ -199,7 +200,7 @@ class Messages(Protocol):
 
     def _leads_in(self, raw: Json) -> bool:
         blocks = objects(raw.get("content"))
-        return bool(blocks) and all(block.get("type") in _LEAD_IN for block in blocks)
+        return bool(blocks) and all(block.get("type") == "compaction" for block in blocks)
 
     def _reply_words(self, raw: Json) -> str:
         return _words(raw.get("content"))

@@ -67,6 +67,9 @@ class Responses(Protocol):
             body["input"] = items
         return body
 
+    def compacts(self, body: Json) -> bool:
+        return any(item.get("type") == "compaction_trigger" for item in objects(body.get("input"))[-1:])
+
     def count_tokens(self, raw: Json) -> int:
         schemas = self.count_tools(raw) if raw.get("type") == "additional_tools" else 0
         return super().count_tokens(raw) + schemas
@@ -219,7 +222,7 @@ class Responses(Protocol):
         return ToolResult(str(raw.get("call_id") or ""), "\n".join(texts(raw.get("output"))))
 
     def _leads_in(self, raw: Json) -> bool:
-        return raw.get("type") in ("additional_tools", "compaction")
+        return raw.get("type") in ("additional_tools", "compaction", "context_compaction")
 
     def _reply_words(self, raw: Json) -> str:
         return super()._reply_words(raw) if "role" in raw else ""

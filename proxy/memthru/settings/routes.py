@@ -99,6 +99,8 @@ class Task(Marker):
     """The request's last message, its last user message, or its first system message."""
     streamed: bool | None = None
     max_tokens: int | None = None
+    identified: bool = False
+    """Only if the app's headers or signs are there too."""
 
 
 class MadeUp(Marker):
