@@ -20,7 +20,7 @@ from memthru.store.database import Change, Connection, Database, batches
 
 ALREADY_HERE = "already in memory"
 _HOW_TO_RESTORE = (
-    "what was forgotten earlier is left out; to import it too, use --restore (restore=true in the API)"
+    "what was forgotten earlier is left out; to import it too, use --restore (?restore=true in the API)"
 )
 _PATIENCE = 600
 _BATCH_NOTES = 100
