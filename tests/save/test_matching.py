@@ -7,7 +7,7 @@ import openai
 import pytest
 
 from memthru.ask import match
-from memthru.ask.edits import is_rewording
+from memthru.text.rewording import is_rewording
 from tests.support.conversations import assistant, filler, tool_round, user
 from tests.support.server import serve
 from tests.support.upstream import Fail, Say, ScriptedUpstream

@@ -15,7 +15,7 @@ from memthru.save.extraction.claims import read_claims
 from memthru.save.extraction.verify import believe, heeded
 from memthru.save.judge import scores_of
 from memthru.text.grammar import states_something
-from memthru.text.quotes import words
+from memthru.text.words import split_words
 
 MONDAY = datetime(2025, 3, 3, 9, tzinfo=UTC)
 
@@ -335,4 +335,4 @@ def test_whatever_is_claimed_a_said_fact_has_a_true_quote_that_holds_its_value(
     for fact in believed(text, key, value, text[start:] or "x", known=[held("dog", "Rex")], status=status):
         assert fact.quote in text
         if fact.source == "said" and "status" not in fact.options and "tomorrow" not in value:
-            assert set(words(fact.value)) - {"a", "an", "the"} <= set(words(fact.quote))
+            assert set(split_words(fact.value)) - {"a", "an", "the"} <= set(split_words(fact.quote))

@@ -1,9 +1,7 @@
 """Edits, swipes and branches: which notes a request withdraws, and which it brings back."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from typing import Literal
 
 from memthru.ask.match import Match
@@ -12,12 +10,8 @@ from memthru.notes import Space
 from memthru.store import notes
 from memthru.store.database import Connection, Database
 from memthru.store.turns import StoredTurn
-from memthru.text.words import fold, word_list
+from memthru.text.rewording import is_correction, is_rewording
 
-# Words, but single characters in the scripts that are written without spaces.
-_PIECES = re.compile(
-    r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+"
-)
 # More different messages than this after one reply is a fixed preamble, not a person trying again.
 _MOST_BRANCHES = 3
 
@@ -28,30 +22,6 @@ class Revision:
     """Stored turns, each with what is now withdrawn of it."""
     withdrawn: set[str] = field(default_factory=set)
     restored: set[str] = field(default_factory=set)
-
-
-def is_rewording(old: str, new: str) -> bool:
-    old, new = old[:4000].casefold(), new[:4000].casefold()
-    if (
-        SequenceMatcher(None, _PIECES.findall(old)[:300], _PIECES.findall(new)[:300], autojunk=False).ratio()
-        >= 0.6
-    ):
-        return True
-    return len(old) < 80 and len(new) < 80 and SequenceMatcher(None, old, new).ratio() >= 0.8
-
-
-def is_correction(old: str, new: str) -> bool:
-    """Whether a message mends a typo in another, or gives another value for "my boat is", and changes nothing else."""
-    before, after = _PIECES.findall(old[:4000])[:300], _PIECES.findall(new[:4000])[:300]
-    matcher = SequenceMatcher(None, [*map(fold, before)], [*map(fold, after)], autojunk=False)
-    changes = [places for kind, *places in matcher.get_opcodes() if kind != "equal"]
-    if len(changes) != 1:
-        return not changes
-    start, end, first, last = changes[0]
-    if start and end == len(before) and fold(before[start - 1]) in word_list("copulas"):
-        return True
-    was, now = " ".join(before[start:end]), " ".join(after[first:last])
-    return was.islower() and SequenceMatcher(None, was, now).ratio() >= 0.8
 
 
 def revise(conn: Connection, transcript: Transcript, match: Match) -> Revision:

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from memthru.errors import BadSetting
 from memthru.policy.section import Section, first_problem, read_toml
-from memthru.text.quotes import find, words
+from memthru.text.quotes import find
+from memthru.text.words import split_words
 
 QuestionKind = Literal["old", "changed", "buried", "before", "never", "forgotten"]
 KINDS: tuple[QuestionKind, ...] = get_args(QuestionKind)
@@ -21,7 +22,7 @@ def _listed(value: object) -> object:
 
 
 def _worded(text: str) -> str:
-    if not words(text):
+    if not split_words(text):
         raise ValueError("must hold a word or a number")
     return text
 

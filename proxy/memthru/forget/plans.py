@@ -14,7 +14,7 @@ from memthru.notes import Note, Space
 from memthru.store import copies, erasures, facts, notes, reviews, summaries, timeline
 from memthru.store.database import Change, Connection
 from memthru.store.erasures import STORES, Extent, Reach
-from memthru.text.folding import squash
+from memthru.text.folding import plain, squash
 from memthru.text.values import is_distinctive
 
 _MOST_ECHOED = 200
@@ -62,7 +62,7 @@ def marks_of(note: Note, extent: Extent, fingerprints: Fingerprints) -> dict[str
 
 def fact_marks(fact: Note, fingerprints: Fingerprints) -> list[str]:
     """A model may word the key differently when it reads a message again, so the source counts too."""
-    value = timeline.plain(fact.value)
+    value = plain(fact.value)
     places = (notes.slot(fact.subject or "user", fact.key) or "", *fact.derived_from)
     return [fingerprints.mark("fact", place, value) for place in places]
 

@@ -12,16 +12,12 @@ from memthru.notes import Space
 from memthru.policy import Policy
 from memthru.store import health, meta
 from memthru.store.database import Database
+from memthru.text.proper_names import introduced
 
 _WARN_FOR = 24 * 3600
 _RECORD_EVERY = 3600
 _MESSAGES = 2000
 _RANDOM = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_INTRODUCTION = re.compile(
-    r"(?:^|[.!?,]\s+)(?i:my name(?: is|['’]s))\s+(\w+)"
-    r"|^(?i:hi|hello|hey)(?: there)?[,.!]?\s+(?i:I['’]m|I am|this is)\s+([^\W\d_a-z][a-z]+)(?=[,.!]|$| and\b)"
-)
-_NOT_A_NAME = frozenset({"not", "on", "in", "a", "the", "actually", "now", "spelled", "spelt", "pronounced"})
 
 FIX = "give each person a key, an X-Memory-User header or a /u/{user}/v1 address of their own"
 
@@ -76,8 +72,7 @@ def _introductions(said: list[health.Said]) -> int:
     """How many people introduced themselves: one to a chat, and Sam may be Samira."""
     by_chat: dict[str | None, str] = {}
     for message in said:
-        found = _INTRODUCTION.search(message.opening)
-        if found and (name := (found[1] or found[2]).casefold()) not in _NOT_A_NAME:
+        if name := introduced(message.opening):
             by_chat.setdefault(message.conversation, name)
     names = set(by_chat.values())
     return sum(not any(other != name and other.startswith(name) for other in names) for name in names)

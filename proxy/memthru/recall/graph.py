@@ -4,13 +4,13 @@ It is made from the current facts alone and stores nothing, so what is forgotten
 """
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from memthru.notes import Note
 from memthru.text.kin import ANIMALS, WIDER, relation
+from memthru.text.words import split_words
 
 EntityKind = Literal["user", "person", "pet", "place", "project", "thing"]
 
@@ -20,9 +20,7 @@ _LONGEST_NAME = 5
 _MOST_PER_NAME = 40
 _FACT_BYTES = 700
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_])+")
-_POSSESSIVE = re.compile(r"['’]s\b")
+_POSSESSIVE = re.compile(r"['’][sS]\b")
 _OWNERS = {"my", "our", "the", "user", "users"}
 _NAMING = {
     "name",
@@ -78,7 +76,7 @@ class _Fact(NamedTuple):
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(_POSSESSIVE.sub("", unicodedata.normalize("NFKC", text).casefold()))
+    return split_words(_POSSESSIVE.sub("", text))
 
 
 def _name(text: str) -> str:

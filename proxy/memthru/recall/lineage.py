@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 from memthru.notes import Note
 from memthru.store.corrections import corrected_spans
 from memthru.store.notes import slot
-from memthru.store.timeline import STATUS, plain
+from memthru.store.timeline import STATUS
+from memthru.text.folding import plain
 from memthru.text.people import names_in, relation_of
 from memthru.text.sentences import Span
 from memthru.text.terms import terms

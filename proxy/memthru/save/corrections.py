@@ -9,10 +9,9 @@ from memthru.store import copies, corrections, facts, notes
 from memthru.store.containing import folded
 from memthru.store.database import Change
 from memthru.store.profile import EDITED, WRITTEN_BY
-from memthru.text.quotes import word_spans
 from memthru.text.sentences import Span, sentence_spans, sentences
 from memthru.text.terms import terms
-from memthru.text.words import words
+from memthru.text.words import word_spans, words
 
 _MOST_SENTENCES, _MOST_REPLIES, _LONGEST = 8, 200, 20_000
 

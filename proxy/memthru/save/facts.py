@@ -9,6 +9,7 @@ from memthru.store import facts, notes, profile, timeline
 from memthru.store.database import Change
 from memthru.store.facts import settle
 from memthru.store.notes import slot
+from memthru.text.folding import plain
 
 _EDITABLE = [field.name for field in fields(Note) if field.name not in ("id", "seq")]
 
@@ -35,8 +36,8 @@ def _put(change: Change, note: Note, screen: Screen) -> Note:
     if (others := facts.rivals(change.conn, change.space, note)) is None:
         others = facts.of_key(change.conn, change.space, note.subject, note.key)
     stored = {fact.id: fact for fact in others}
-    value = timeline.plain(note.value)
-    twins = [fact for fact in stored.values() if timeline.plain(fact.value) == value]
+    value = plain(note.value)
+    twins = [fact for fact in stored.values() if plain(fact.value) == value]
     status = note.options.get(timeline.STATUS)
     for twin in twins:
         # A job that is done twice confirms nothing.
@@ -66,7 +67,7 @@ def _put(change: Change, note: Note, screen: Screen) -> Note:
 def edit_fact(change: Change, old: Note, new: Note) -> Note:
     """A person's edit. Repeats of the old value go, or one of them would take the edit's place."""
     moved = slot(old.subject, old.key) != slot(new.subject, new.key)
-    if moved or timeline.plain(old.value) != timeline.plain(new.value):
+    if moved or plain(old.value) != plain(new.value):
         repeats = facts.sayings(change.conn, change.space, old)[1:]
         notes.remove(change, [repeat.id for repeat in repeats if repeat.hidden == "merged"])
     if new.text == old.text == fact_text(old.subject, old.key, old.value):

@@ -9,6 +9,7 @@ from memthru.store import notes, summaries, timeline
 from memthru.store.database import Change, Connection, batches
 from memthru.store.notes import COLUMNS, CURRENT, select_in, slot
 from memthru.store.tables import notes as table
+from memthru.text.folding import plain
 from memthru.text.people import relation_of
 
 EXTRACT = "extract"
@@ -34,9 +35,9 @@ def rivals(conn: Connection, space: Space, fact: Note) -> list[Note] | None:
     That is the usual case, and it spares reading the whole history of a key with hundreds of values.
     """
     listed = conn.execute(_OUTLINES, {"space": space.id, "slot": slot(fact.subject, fact.key)}).all()
-    value, time = timeline.plain(fact.value), fact.time.timestamp()
+    value, time = plain(fact.value), fact.time.timestamp()
     if timeline.STATUS in fact.options or any(
-        row.time >= time or timeline.plain(row.value) == value for row in listed
+        row.time >= time or plain(row.value) == value for row in listed
     ):
         return None
     current = [] if fact.many else [row.id for row in listed if row.valid_until is None and not row.hidden]
@@ -63,11 +64,11 @@ def people(conn: Connection, space: Space) -> list[Note]:
 
 def sayings(conn: Connection, space: Space, fact: Note) -> list[Note]:
     """The fact with every repeat, ending and correction of its value."""
-    value = timeline.plain(fact.value)
+    value = plain(fact.value)
     others = of_key(conn, space, fact.subject, fact.key) if fact.kind == "fact" and fact.key else []
     return [
         fact,
-        *(other for other in others if other.id != fact.id and timeline.plain(other.value) == value),
+        *(other for other in others if other.id != fact.id and plain(other.value) == value),
     ]
 
 

@@ -4,13 +4,12 @@ Every saying is a note of its own, and so is each ending and correction. What fo
 `valid_until`, `confirmed`) is listed in the note's options, so that it can be undone when a saying is withdrawn.
 """
 
-import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from memthru.notes import Note, new_id
+from memthru.text.folding import plain
 
 STATUS = "status"
 """The option that makes a saying an ending ("ended") or a correction ("false")."""
@@ -19,14 +18,6 @@ ORDER = "order"
 SETTLED = "settled"
 
 _UNSET: dict[str, Any] = {"hidden": None, "valid_until": None, "confirmed": False}
-_SEPARATORS = re.compile(r"""[\s_,;:!?"“”()]+|\.(?!\d)""")
-_ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)")
-
-
-def plain(value: str | None) -> str:
-    """A value without what does not change its meaning. "C", "C#" and "C++" stay three values."""
-    folded = unicodedata.normalize("NFKC", value or "").casefold().replace("’", "'")
-    return _ARTICLE.sub("", _SEPARATORS.sub(" ", folded).strip()) or folded.strip()
 
 
 def trusted(fact: Note) -> bool:

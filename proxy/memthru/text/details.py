@@ -213,8 +213,9 @@ def _spelt_out(text: str) -> tuple[str, ...]:
         return tuple(quoted)
     if named := _NAMED.fullmatch(text):
         return (named[1],)
+    names_a_detail = last_noun(text)
     return tuple(
         typed.value
         for typed in typed_values(text)
-        if typed.value == text or last_noun(text) or not (typed.shape == "date" or is_year(typed.value))
+        if typed.value == text or names_a_detail or not (typed.shape == "date" or is_year(typed.value))
     )

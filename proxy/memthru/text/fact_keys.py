@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memthru.text.kin import ANIMALS, WIDER, relation
 from memthru.text.people import relation_of
-from memthru.text.quotes import vocabulary, words
+from memthru.text.words import split_words, word_list
 
 
 class Topic(NamedTuple):
@@ -55,14 +55,9 @@ _TOPICS = (
         many=True,
     ),
 )
-_LISTS = vocabulary(
-    "likes dislikes loves hates enjoys owns keeps skill skills goal goals plan plans task todo project projects"
-    " instruction instructions preference preferences visited trip trips event events interest"
-)
-_ONE_AT_A_TIME = vocabulary(
-    "mother father wife husband partner girlfriend boyfriend fiance boss doctor dentist"
-)
-_ONE_OF_MANY = vocabulary("favourite favorite main primary current best first native")
+_LISTS = word_list("list_keys")
+_ONE_AT_A_TIME = word_list("one_at_a_time")
+_ONE_OF_MANY = word_list("one_of_many")
 _LEADS = re.compile(r"\b(?:live in|work (?:at|for)|allergic to|speak|drive an?)\s+$", re.IGNORECASE)
 _OWNS = re.compile(r"\b(?:have|got|keep|own|bought|my|our)\b", re.IGNORECASE)
 _TIES = re.compile(
@@ -72,7 +67,7 @@ _TIES = re.compile(
 
 
 def _of(key: str) -> Topic | None:
-    named = words(key)
+    named = split_words(key)
     # "dog_name" and "project name" are not the topic "name".
     return next(
         (t for t in _TOPICS if named and named[-1] in t.keys and (len(named) == 1 or not t.strict)), None
@@ -81,7 +76,7 @@ def _of(key: str) -> Topic | None:
 
 def holds_a_list(key: str) -> bool:
     """For an extractor that does not say: whether a second value of this key stands beside the first."""
-    named, tie, topic = words(key), relation_of(key), _of(key)
+    named, tie, topic = split_words(key), relation_of(key), _of(key)
     if not _ONE_OF_MANY.isdisjoint(named):
         return False
     if tie:
@@ -93,7 +88,7 @@ class Spoken:
     """The keys that some words speak of: by a word of the key's, or by one that its topic is stated with."""
 
     def __init__(self, text: str) -> None:
-        self.words = set(words(text))
+        self.words = set(split_words(text))
         self._stems = {word[:5] for word in self.words}
         self._ties = set(filter(None, map(relation, self.words)))
         self._wider = {WIDER.get(tie) for tie in self._ties}
@@ -104,7 +99,7 @@ class Spoken:
         if tie and (tie in self._ties or tie in self._wider or WIDER.get(tie) in self._ties):
             return True
         return _of(key) in self._topics or any(
-            len(word) > 2 and word[:5] in self._stems for word in words(key)
+            len(word) > 2 and word[:5] in self._stems for word in split_words(key)
         )
 
 
@@ -126,4 +121,4 @@ def contradicts(key: str, lead: str, sentence: str, context: str) -> bool:
         return not _TIES.search(sentence) and not _OWNS.search(sentence)
     if tie in WIDER or tie in WIDER.values():
         return not _TIES.search(sentence)
-    return bool(topic and topic.strict and not (key == "name" and any(map(relation, words(sentence)))))
+    return bool(topic and topic.strict and not (key == "name" and any(map(relation, split_words(sentence)))))

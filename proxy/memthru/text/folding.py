@@ -1,4 +1,7 @@
-"""Text reduced to what stays the same in every spelling: no case, accents, widths or invisible characters."""
+"""Text reduced to what stays the same in every spelling: no case, accents, widths or invisible characters.
+
+Stored tombstones and marks are hashes of what these functions give, so none of them may ever change.
+"""
 
 import codecs
 import re
@@ -21,6 +24,8 @@ WORD = re.compile(f"[{_UNSPACED}][{_JOINED}]*|[^{_ASCII_GAP}{_UNSPACED}]+")
 """In folded text, one word."""
 ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\[nrt]|%[2-7][0-9a-fA-F]|%[cCdD][0-9a-fA-F]%[89abAB][0-9a-fA-F]")
 _UNIT = re.compile(f"{ESCAPE.pattern}|.", re.DOTALL)
+_SEPARATORS = re.compile(r"""[\s_,;:!?"“”()]+|\.(?!\d)""")
+_ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)")
 
 
 class _Folds(dict[int, str]):
@@ -74,6 +79,12 @@ def words(text: str) -> list[str]:
 def squash(text: str) -> bytes:
     """The letters and digits alone: a text cannot hold a value unless this holds the value's."""
     return _folded_bytes(text).translate(None, _GAP_BYTES)
+
+
+def plain(value: str | None) -> str:
+    """A value without what does not change its meaning. "C", "C#" and "C++" stay three values."""
+    folded = unicodedata.normalize("NFKC", value or "").casefold().replace("’", "'")
+    return _ARTICLE.sub("", _SEPARATORS.sub(" ", folded).strip()) or folded.strip()
 
 
 def unescape(text: str) -> str:

@@ -6,9 +6,10 @@ Each rule acts only on words that it knows. Text in another language passes them
 import re
 from typing import Literal
 
+from memthru.text.detection import language_of
 from memthru.text.kin import relation
-from memthru.text.quotes import vocabulary, words
 from memthru.text.sentences import Span, sentence_at, sentence_spans
+from memthru.text.words import split_words, word_list
 
 Stance = Literal["stated", "unsure", "unreal", "negated", "denied", "ended", "never"]
 """Of "I work at Acme": "negated" is "I'm not happy at Acme", and "denied" is "I don't work at Acme"."""
@@ -18,15 +19,8 @@ def _any(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})\b".replace("'", "['’]?"), re.IGNORECASE)
 
 
-_FILLER = vocabulary(
-    """hi hello hey there good morning afternoon evening night bye goodbye see you later thanks thank thx ty so
-    very much a lot ok okay k sure yes yeah yep no nope please cool great nice awesome perfect fine lol haha
-    hmm oh ah wow got it that that's s is was makes sense sounds helps helpful right alright all cheers again
-    go on ahead continue more next sorry np well done and too gracias merci danke obrigado obrigada grazie
-    hola bonjour hallo ciao спасибо привет"""
-)
-_FIRST_PERSON = vocabulary("i im ive me my mine myself we us our ours")
-_ENGLISH = vocabulary("the my our is are was have has and you with to it that this what thanks")
+_FILLER = word_list("filler")
+_FIRST_PERSON = word_list("first_person", "en")
 _ASKS = re.compile(
     r"\W*(?:(?:so|and|but|or|also|hey|ok|okay|btw)\W+)?(?:wh(?:at|ere|en|o|om|ose|ich|y)|how|is|are|am|was|were"
     r"|do|does|did|can|could|would|will|should|shall|have|has|isn|aren|don|doesn|didn)\b",
@@ -108,22 +102,15 @@ _DOES = (
 _IS = r"(?:['’]s\b|(?<!\s)\s+(?:has|can['’]?t|(?:is|was|are)(?!\s+(?:named\s+|called\s+)?$))\b)"
 _ACTS, _ACTS_OR_IS = re.compile(_DOES), re.compile(f"{_DOES}|{_IS}")
 _RELATIVE_ACTS = re.compile(rf"(?:,? [^\W\d]+){{0,2}},?{_DOES}|(?:,? [A-Z]\w+){{0,2}},?{_IS}")
-_NO_NAMES = vocabulary(
-    "just recently finally also and but then so now today yesterday still have it this that"
-)
+_NO_NAMES = word_list("no_names")
 _REFERENCE = re.compile(
     r"\b(?:(?P<me>(?i:i|im|ive|we|me|us))|(?P<my>(?i:my|our))|(?P<other>(?i:he|she|they))"
     r"|(?P<name>[A-Z][^\W\d_]+))\b"
 )
 
 
-def is_english(text: str) -> bool:
-    found = words(text)
-    return bool(_ENGLISH.intersection(found) or re.search(r"\bI\b", text))
-
-
 def in_first_person(sentence: str) -> bool:
-    return not _FIRST_PERSON.isdisjoint(words(sentence))
+    return not _FIRST_PERSON.isdisjoint(split_words(sentence))
 
 
 def states_something(text: str) -> bool:
@@ -132,10 +119,10 @@ def states_something(text: str) -> bool:
 
 
 def _states(sentence: str) -> bool:
-    found = words(sentence)
+    found = split_words(sentence)
     if _FILLER.issuperset(found):
         return False
-    if _FORGETS.search(sentence) or _TELLS.search(sentence) or not is_english(sentence):
+    if _FORGETS.search(sentence) or _TELLS.search(sentence) or language_of(found) != "en":
         return True
     if order := _ORDERS.match(sentence):
         return in_first_person(sentence[order.end() :])
@@ -149,7 +136,7 @@ def _states(sentence: str) -> bool:
 def may_ask_to_forget(sentence: str) -> bool:
     """False for "don't forget", and for a statement that has no word of keeping or losing and addresses nobody."""
     statement = re.match(r"\W*(?:I|My|We|Our)\b", sentence) and not {"you", "your", "please"} & set(
-        words(sentence)
+        split_words(sentence)
     )
     return not _NO_WISH.search(sentence) and (bool(_FORGETS.search(sentence)) or not statement)
 

@@ -1,16 +1,13 @@
 """Finding a quote in a message, and telling the user's own words from what they pasted."""
 
 import re
-import unicodedata
 
 from memthru.text.sentences import Span
+from memthru.text.words import fold, split_words, word_spans
 
 VERY_LONG = 2500
 """Characters past which a message is taken for a pasted document."""
 
-# Scripts that are written without spaces, or that attach particles to a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[^\W_]|[\u0300-\u036f\u0900-\u0963])+[+#]*")
 _PASTED = re.compile(
     r"""(```|~~~|\"\"\").*?(?:\1|\Z)                     # a fence, closed or not
       | ^[ \t]*>[^\n]*                                   # a block quote
@@ -43,25 +40,12 @@ _QUOTED = re.compile(
 )
 
 
-def vocabulary(listed: str) -> frozenset[str]:
-    return frozenset(listed.split())
-
-
-def words(text: str) -> list[str]:
-    return [_fold(word) for word in _WORD.findall(text)]
-
-
-def word_spans(text: str, start: int, end: int) -> list[Span]:
-    return [word.span() for word in _WORD.finditer(text, start, end)]
-
-
 def find(needle: str, text: str, start: int = 0, end: int | None = None) -> list[Span]:
     """Where the needle's words stand in the text, whole and in order, whatever the case and punctuation."""
-    wanted = words(needle)
-    found = list(_WORD.finditer(text, start, len(text) if end is None else end))
-    have = [_fold(word[0]) for word in found]
+    wanted, spans = split_words(needle), word_spans(text, start, end)
+    have = [fold(text[first:last]) for first, last in spans]
     return [
-        (found[place].start(), found[place + len(wanted) - 1].end())
+        (spans[place][0], spans[place + len(wanted) - 1][1])
         for place, word in enumerate(have)
         if wanted and word == wanted[0] and have[place : place + len(wanted)] == wanted
     ]
@@ -75,24 +59,20 @@ def relayed_from(text: str, span: Span) -> str | None:
 
 def is_pasted(text: str, span: Span) -> bool:
     """Whether these words lie in a fence, a quotation, a forwarded mail or a very long text."""
-    if len(text) > VERY_LONG or relayed_from(text, span):
-        return True
-    start = span[0]
-    if (lead_in := _LEAD_IN.search(text)) and lead_in.end() <= start:
-        return True
-    if any(block.start() <= start < block.end() for block in _PASTED.finditer(text)):
-        return True
+    return any(start <= span[0] < end for start, end in pasted_spans(text))
+
+
+def pasted_spans(text: str) -> list[Span]:
+    """The parts of a message that are not the user's own words. They may overlap."""
+    if len(text) > VERY_LONG:
+        return [(0, len(text))]
+    spans = [(lead_in.end(), len(text))] if (lead_in := _LEAD_IN.search(text)) else []
+    spans += [(speaker.end() - 1, len(text))] if (speaker := _RELAYED.search(text)) else []
+    spans += [block.span() for block in _PASTED.finditer(text)]
     # A quoted name, as in `I work at "Acme"`, is still the user's own word.
-    return any(
-        quoted.start() <= start < quoted.end() and not _is_name(quoted[0])
-        for quoted in _QUOTED.finditer(text)
-    )
+    return spans + [quoted.span() for quoted in _QUOTED.finditer(text) if not _is_name(quoted[0])]
 
 
 def _is_name(quoted: str) -> bool:
-    inner = words(quoted)
+    inner = split_words(quoted)
     return len(inner) <= 4 and not {"i", "my", "we", "our", "is", "are"} & set(inner)
-
-
-def _fold(word: str) -> str:
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()

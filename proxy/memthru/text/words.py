@@ -17,6 +17,7 @@ UNSPACED = (
 # The scripts of India write vowels as marks, which \w leaves out.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}{{1,40}}")
+_TYPED_WORD = re.compile(rf"[{UNSPACED}]|(?:{_LETTER}|[\u0300-\u036f])++[+#]*+")
 _ASCII_WORD = re.compile(r"[a-z0-9]{1,40}")
 _VOWEL_POINTS = re.compile("[\u0591-\u05c7\u064b-\u065f]")
 _SCRIPTS = [
@@ -38,6 +39,16 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words of a text. In a script without spaces, each unbroken run is one."""
     return (_ASCII_WORD if text.isascii() else _WORD).findall(fold(text))
+
+
+def word_spans(text: str, start: int = 0, end: int | None = None) -> list[tuple[int, int]]:
+    """Where each word stands. In a script without spaces each character is one, and "C++" keeps its signs."""
+    return [word.span() for word in _TYPED_WORD.finditer(text, start, len(text) if end is None else end)]
+
+
+def split_words(text: str) -> list[str]:
+    """The words of `word_spans`, folded. They serve to compare two texts word by word."""
+    return [fold(word) for word in _TYPED_WORD.findall(text)]
 
 
 @cache

@@ -15,12 +15,12 @@ from memthru.memory.notes import Draft
 from memthru.notes import Note, Space, now
 from memthru.recall.fragments import Fragments
 from memthru.save.admit import Screen, admit
-from memthru.save.nightly.phrases import own_sentences, wording
 from memthru.save.nightly.steps import Pass
 from memthru.save.nightly.suggestion import KINDS
 from memthru.settings import Settings
 from memthru.store import notes as stored
 from memthru.store import reviews
+from memthru.text.gist import own_sentences, wording
 from tests.support.upstream import Fail, ScriptedUpstream
 
 START = now().replace(hour=12, minute=0, second=0, microsecond=0) - timedelta(days=60)

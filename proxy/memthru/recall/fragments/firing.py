@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.fragments.options import FragmentOptions, rules_of
 from memthru.recall.fragments.patterns import Patterns, is_pattern
-from memthru.recall.fragments.words import Words, fold, tidy
+from memthru.text.keywords import Words, caseless, tidy
 
 _BYTES_A_KEY = 400
 _BYTES_A_PATTERN = 8000
@@ -105,7 +105,7 @@ class _Table:
         for age, text in enumerate(texts):
             tidied = tidy(text.replace(FORGOTTEN, "…"))
             keys = [_Key("pattern", pattern, False) for pattern in self.patterns.find(text)]
-            for word, whole in self.folded.find(fold(tidied)).items():
+            for word, whole in self.folded.find(caseless(tidied)).items():
                 keys += _Key("folded", word, False), _Key("folded", word, whole)
             for word, whole in self.cased.find(tidied).items():
                 keys += _Key("cased", word, False), _Key("cased", word, whole)
@@ -128,7 +128,7 @@ def _key(keyword: str, rules: FragmentOptions) -> _Key:
         return _Key("pattern", keyword, False)
     if rules.case_sensitive:
         return _Key("cased", tidy(keyword), rules.whole_words)
-    return _Key("folded", fold(tidy(keyword)), rules.whole_words)
+    return _Key("folded", caseless(tidy(keyword)), rules.whole_words)
 
 
 def _secondary_agrees(entry: _Entry, found: Mapping[_Key, int], depth: int) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from memthru.errors import BadRequest
 from memthru.policy.section import Section, first_problem
 from memthru.recall.fragments.patterns import check_pattern, is_pattern
-from memthru.recall.fragments.words import tidy
+from memthru.text.keywords import tidy
 
 Logic = Literal["any", "all", "not_any", "not_all"]
 

@@ -11,14 +11,14 @@ from memthru.save import excerpts
 from memthru.save.extraction.batch import Batch
 from memthru.save.prompts import tagged
 from memthru.text import fact_keys, grammar
-from memthru.text.quotes import VERY_LONG, vocabulary, words
+from memthru.text.quotes import VERY_LONG
 from memthru.text.sentences import sentences
+from memthru.text.words import STOP_WORDS, split_words
 
 # With the prompt and the answer these fit a context of 4,096 tokens.
 MESSAGE_ROOM, _KNOWN_ROOM, _REPLY_ROOM = 1300, 450, 60
 _LONGEST_SCANNED = 200_000
 _ITEM_ENDS = re.compile(r"[,;、，\n]|\band\b")
-_COMMON = vocabulary("the and for with from that this have has was not you")
 
 
 class Context(NamedTuple):
@@ -61,21 +61,21 @@ def bounded(schema: dict[str, Any] | None, batch: Batch) -> dict[str, Any] | Non
     if schema is None or not isinstance(listed, dict):
         return schema
     said = " ".join(message.text for message in batch.messages)
-    most = 2 + max(len(words(said)) // 6, len(_ITEM_ENDS.findall(said)))
+    most = 2 + max(len(split_words(said)) // 6, len(_ITEM_ENDS.findall(said)))
     return schema | {"properties": schema["properties"] | {"facts": {"maxItems": most} | listed}}
 
 
 def _known(known: Sequence[Note], said: str) -> tuple[list[str], list[Note]]:
     """The profile's facts and those that the words touch; then the other keys, for reuse, without their values."""
     spoken = fact_keys.Spoken(said)
-    heard = spoken.words - _COMMON
+    heard = spoken.words - STOP_WORDS
 
     def closeness(fact: Note) -> int:
         value = any(
             word in heard and (len(word) > 2 or not word.isascii())
-            for word in words((fact.value or "")[:200])
+            for word in split_words((fact.value or "")[:200])
         )
-        subject = fact.subject != "user" and not heard.isdisjoint(words(fact.subject or ""))
+        subject = fact.subject != "user" and not heard.isdisjoint(split_words(fact.subject or ""))
         # An ending may share no word with what it ends, so the profile's facts are always shown whole.
         standing = fact.role not in (None, "detail")
         return (

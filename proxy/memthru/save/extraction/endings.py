@@ -7,13 +7,13 @@ from dataclasses import replace
 from memthru.notes import Note
 from memthru.save.extraction.batch import Evidence
 from memthru.save.extraction.claims import Status
-from memthru.store.timeline import STATUS, ending_of, plain
+from memthru.store.timeline import STATUS, ending_of
 from memthru.text import fact_keys, grammar
 from memthru.text.detection import is_english
+from memthru.text.folding import plain
 from memthru.text.intents import CUTOFF, Intent
 from memthru.text.people import relation_of
-from memthru.text.quotes import words
-from memthru.text.words import STOP_WORDS
+from memthru.text.words import STOP_WORDS, split_words
 
 _ENDS_A_THING = re.compile(
     r"(?:I|We) (?:sold|lost|quit|left|finished|cancell?ed) (?:my|our|the) \w+\W*", re.I
@@ -29,11 +29,11 @@ def targets_of(ending: Note, known: Sequence[Note]) -> list[Note]:
     """The current facts that an ending or a correction means, whatever key the extractor gave it."""
     own = [fact for fact in known if fact.subject == ending.subject]
     same_key = [fact for fact in own if fact.key == ending.key]
-    wanted = set() if is_nothing(ending.value) else set(words(plain(ending.value)))
+    wanted = set() if is_nothing(ending.value) else set(split_words(plain(ending.value)))
     exact = [fact for fact in same_key if plain(fact.value) == plain(ending.value)]
     if exact or not wanted:
         return exact or same_key
-    loose = [fact for fact in own if wanted <= set(words(f"{fact.key} {fact.value}"))]
+    loose = [fact for fact in own if wanted <= set(split_words(f"{fact.key} {fact.value}"))]
     return [fact for fact in loose if fact.key == ending.key] or [
         fact
         for fact in loose
@@ -65,8 +65,8 @@ def _invented(
     sentence = evidence.sentence
     if any(plain(fact.quote) == plain(ending.quote) for fact in targets):
         return True
-    found, of_key = set(words(sentence)), fact_keys.speaks_of(ending.key or "", sentence)
-    named = bool(evidence.value) or not found.isdisjoint(set(words(plain(ending.value))) - STOP_WORDS)
+    found, of_key = set(split_words(sentence)), fact_keys.speaks_of(ending.key or "", sentence)
+    named = bool(evidence.value) or not found.isdisjoint(set(split_words(plain(ending.value))) - STOP_WORDS)
     if _ENDS_A_THING.fullmatch(sentence):
         return not (named or of_key)
     if max(heard["change"], heard["revoke"]) >= CUTOFF or grammar.ENDING.search(sentence):

@@ -11,10 +11,11 @@ from memthru.text import grammar, roleplay
 from memthru.text.detection import is_english
 from memthru.text.kin import relation
 from memthru.text.people import relation_of
-from memthru.text.quotes import relayed_from, vocabulary, words
+from memthru.text.quotes import relayed_from
+from memthru.text.words import split_words, word_list
 
-SPEAKER = vocabulary("user i me my myself we self speaker human author person")
-_NOT_A_SUBJECT = vocabulary("assistant ai you model system chatbot")
+SPEAKER = word_list("speaker")
+_NOT_A_SUBJECT = word_list("assistant")
 _OWNER = re.compile(r"^(?:the[ _])?(?:(?:user(?:['’]s|s)?|my|our)[ _.]+(?=\w)(?!character$))?", re.IGNORECASE)
 
 
@@ -67,18 +68,18 @@ def _is_meant(subject: str, evidence: Evidence, batch: Batch, names: set[str], o
         and (relation(subject.casefold()) or subject.istitle())
     ):
         # "I call him Bean" is about the dog, and "I work at Acme" about nobody else.
-        return bool({"him", "her", "it", "them", "his", "its"} & set(words(evidence.sentence)))
+        return bool({"him", "her", "it", "them", "his", "its"} & set(split_words(evidence.sentence)))
     recent = " ".join(note.text[-2000:] for note in (*batch.before(evidence.message)[-3:], evidence.message))
     return subject.casefold() in names or _mentions(subject, recent)
 
 
 def _is_about(key: str, other: str) -> bool:
     """Whether a key of the user's already says whose the value is, as "brother" and "dog_breed" do."""
-    named = words(key)
+    named = split_words(key)
     return other.casefold() in named or any(map(relation, named))
 
 
 def _mentions(subject: str, text: str) -> bool:
-    found = set(words(text))
+    found = set(split_words(text))
     found |= set(filter(None, map(relation, found)))
-    return any(word in found or relation(word) in found for word in words(subject))
+    return any(word in found or relation(word) in found for word in split_words(subject))

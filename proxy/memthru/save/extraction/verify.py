@@ -10,12 +10,13 @@ from memthru.save.extraction.batch import Batch, Evidence
 from memthru.save.extraction.claims import Claim, Wish
 from memthru.save.extraction.endings import endings, is_nothing, targets_of
 from memthru.save.extraction.subjects import SPEAKER, subject_of
-from memthru.store.timeline import ORDER, STATUS, plain
+from memthru.store.timeline import ORDER, STATUS
 from memthru.text import dates, fact_keys, grammar
 from memthru.text.detection import is_english
-from memthru.text.quotes import find, is_pasted, word_spans, words
+from memthru.text.folding import plain
+from memthru.text.quotes import find, is_pasted
 from memthru.text.secrets import REDACTED, redact
-from memthru.text.words import STOP_WORDS, fold, stem, word_list
+from memthru.text.words import STOP_WORDS, fold, split_words, stem, word_list, word_spans
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _LONGEST_QUOTE, _LONGEST_VALUE = 500, 200
@@ -56,7 +57,7 @@ def _evidence_for(claim: Claim, messages: Sequence[Note]) -> Iterator[Evidence]:
             value = find(claim.value, message.text, *span) or find(plain(claim.value), message.text, *span)
             yield Evidence(message, span, value[-1] if value else None)
             # A quote as short as "Lisbon" turns up in sentences that say something else.
-            if len(words(claim.quote)) < 3:
+            if len(split_words(claim.quote)) < 3:
                 return
 
 
@@ -125,7 +126,7 @@ def _judge(claim: Claim, evidence: Evidence, batch: Batch, known: Sequence[Note]
 def _reworded(value: str, evidence: Evidence) -> Evidence | None:
     """Where the user says what a reworded value mostly says. Their words then take the value's place."""
     text, (first, last) = evidence.message.text, evidence.sentence_span
-    wanted = {stem(fold(word)) for word in words(value) if fold(word) not in STOP_WORDS}
+    wanted = {stem(fold(word)) for word in split_words(value) if fold(word) not in STOP_WORDS}
     spans = sorted(
         word_spans(text, first, last), key=lambda span: not evidence.quote[0] <= span[0] < evidence.quote[1]
     )
@@ -173,13 +174,15 @@ def _unstorable(claim: Claim, text: str) -> bool:
 
 def _says_nothing(claim: Claim) -> bool:
     """A model that has not understood the task gives "I" as a value, or a whole sentence as a key."""
-    return SPEAKER.issuperset(words(claim.value)) or (len(words(claim.key)) > 6 and claim.key.isascii())
+    return SPEAKER.issuperset(split_words(claim.value)) or (
+        len(split_words(claim.key)) > 6 and claim.key.isascii()
+    )
 
 
 def _key(key: str, subject: str, known: Sequence[Note]) -> str:
-    wanted = words(key)
+    wanted = split_words(key)
     own = dict.fromkeys(fact.key for fact in known if fact.subject == subject)
-    return next((other for other in own if other and words(other) == wanted), key)
+    return next((other for other in own if other and split_words(other) == wanted), key)
 
 
 def _dated(value: str, evidence: Evidence, zone: tzinfo) -> tuple[str, bool]:
@@ -198,8 +201,8 @@ def _dated(value: str, evidence: Evidence, zone: tzinfo) -> tuple[str, bool]:
     if _ISO_DAY.search(value) and days:
         if len(days) == 1 and meant:
             value = _ISO_DAY.sub(days[0], value)
-        rest = set(words(_ISO_DAY.sub("", value))) - {"on", "at"}
-        return value, set(_ISO_DAY.findall(value)) <= set(days) and rest <= set(words(quote))
+        rest = set(split_words(_ISO_DAY.sub("", value))) - {"on", "at"}
+        return value, set(_ISO_DAY.findall(value)) <= set(days) and rest <= set(split_words(quote))
     return value, False
 
 

@@ -1,24 +1,18 @@
 """Notes that cannot both be true. Each suggestion lets the older give way to the newer."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from memthru.notes import Note
 from memthru.save.nightly.duplicates import key_stems
-from memthru.save.nightly.phrases import LONGEST_SENTENCE, gist, is_negative, is_question, wording
 from memthru.save.nightly.snapshot import Snapshot, in_sight, is_keyed
 from memthru.save.nightly.suggestion import Suggestion
-from memthru.store.timeline import STATUS, plain, trusted
+from memthru.store.timeline import STATUS, trusted
+from memthru.text.folding import plain
+from memthru.text.gist import LONGEST_SENTENCE, gist, is_negative, is_question, wording
+from memthru.text.remarks import one_value, opens_in_first_person
 
-# "I live in Ghent", "My locker is 12": a statement that ends in its one value, a name or a number.
-_ONE_VALUE = re.compile(
-    r"(?P<stem>.*?\b(?i:is|(?:lives?|living|works?|working|based) (?:in|at|for)))"
-    r" (?P<value>[A-Z0-9À-Þ][\w'’:/-]*(?: [A-Z0-9À-Þ][\w'’:/-]*)*)(?: now)?[.!]?"
-)
-_PRONOUN = re.compile(r"(?:it|this|that|he|she|there|here|today)\b", re.IGNORECASE)
-_FIRST_PERSON = re.compile(r"(?:(?:actually|no|well|btw),? )?(?:i|my|we|our)\b", re.IGNORECASE)
 _LEAST_STEMS = 2
 
 
@@ -57,7 +51,7 @@ def _among_statements(snapshot: Snapshot) -> Iterator[Suggestion]:
         for question, answer in _positions(note.text, note):
             questions[question].append(_Stance(note, answer))
     for said in snapshot.sentences:
-        if _FIRST_PERSON.match(said.text):
+        if opens_in_first_person(said.text):
             for question, answer in _positions(said.text, said.message):
                 if question in questions:
                     questions[question].append(_Stance(said.message, answer))
@@ -76,8 +70,8 @@ def _positions(text: str, note: Note) -> Iterator[tuple[object, str]]:
     whose = plain(note.subject or "user")
     if len(stems := gist(text)) >= _LEAST_STEMS:
         yield (whose, stems), str(is_negative(text))
-    if (match := _ONE_VALUE.fullmatch(text.strip())) and not _PRONOUN.match(text) and not is_negative(text):
-        yield (whose, wording(match["stem"])), plain(match["value"])
+    if found := one_value(text):
+        yield (whose, wording(found[0])), plain(found[1])
 
 
 def _settle(reason: str, older: Note, newer: Note) -> Suggestion:

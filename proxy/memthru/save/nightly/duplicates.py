@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.fragments.options import MAX_KEYWORDS, rules_of
-from memthru.save.nightly.phrases import LONGEST_SENTENCE, Gist, gist, is_negative, wording
 from memthru.save.nightly.snapshot import Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.store import facts, notes
 from memthru.store.database import Change
-from memthru.store.timeline import plain
 from memthru.text import terms
 from memthru.text.dates import periods
+from memthru.text.folding import plain
+from memthru.text.gist import LONGEST_SENTENCE, Gist, gist, is_negative, wording
 from memthru.text.words import words as words_of
 
 MERGED_INTO = "merged_into"

@@ -1,26 +1,16 @@
 """Fragments that later chats have overtaken."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from memthru.notes import Note
 from memthru.recall.fragments import Fragments
-from memthru.save.nightly.phrases import gist, is_question
 from memthru.save.nightly.snapshot import Said, Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.text import quotes
-
-_CHANGE = re.compile(
-    r"\b(?:no longer|any ?more|now|nowadays|these days|instead|moved|quit|resigned|retired|changed|renamed"
-    r"|switched|became|promoted|married|divorced|broke up|died|passed away|sold|closed|cancell?ed|postponed"
-    r"|replaced|graduated|stopped|new (?:job|name|address|role|owner))\b",
-    re.IGNORECASE,
-)
-_DOUBT = re.compile(
-    r"\b(?:if|might|maybe|wish|imagine|suppose|right now|for now|just now)\b|^now\b", re.IGNORECASE
-)
+from memthru.text.gist import gist
+from memthru.text.remarks import tells_of_change
 
 
 def outdated(snapshot: Snapshot, declined: Callable[[Suggestion], bool]) -> Iterator[Suggestion]:
@@ -30,7 +20,7 @@ def outdated(snapshot: Snapshot, declined: Callable[[Suggestion], bool]) -> Iter
     keywords.apply([replace(note, options=note.options | {"always": False}) for note in fragments.values()])
     found: defaultdict[str, list[Suggestion]] = defaultdict(list)
     for said in snapshot.sentences:
-        if _CHANGE.search(said.text) and not is_question(said.text) and not _DOUBT.search(said.text):
+        if tells_of_change(said.text):
             for fragment in map(fragments.__getitem__, keywords.fire([said.text], 1)):
                 if said.message.time > fragment.time and said.gist - gist(
                     " ".join((fragment.text, *fragment.keywords))

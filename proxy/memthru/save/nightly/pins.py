@@ -1,6 +1,5 @@
 """What is worth pinning because it keeps coming up, and which pins have had their day."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -8,23 +7,17 @@ from datetime import timedelta
 from memthru import tokens
 from memthru.notes import Note
 from memthru.save.nightly.duplicates import MERGED_INTO
-from memthru.save.nightly.phrases import Gist, gist, is_negative, is_question
 from memthru.save.nightly.snapshot import Said, Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion, sample
-from memthru.store.timeline import STATUS, plain
+from memthru.store.timeline import STATUS
 from memthru.text.dates import periods
+from memthru.text.folding import plain
+from memthru.text.gist import Gist, gist, is_negative
+from memthru.text.remarks import standing_clauses
 
 OCCASIONS = 3
 UNMENTIONED = timedelta(days=180)
 
-_CLAUSE_ENDS = re.compile(r"[,;:]\s| - | — | (?:so|but|because) ")
-_STANDING = re.compile(r"\b(?:i|my|me|we|our|always|never)\b|^(?:please )?(?:don't|do not)\b", re.IGNORECASE)
-_PASSING = re.compile(
-    r"\b(?:you|today|tonight|tomorrow|yesterday|question|help|back|tell|give|show|write|see|wonder\w*)\b",
-    re.IGNORECASE,
-)
-_LEAD_IN = re.compile(r"^(?:(?:and|also|please|just|remember|that|again|note|btw|fyi)\s+)+", re.IGNORECASE)
-_SHORTEST = 3
 _ESSENTIAL = 0.7
 _TOKENS_A_LINE = 10
 
@@ -75,11 +68,8 @@ def _repeated_notes(snapshot: Snapshot) -> Iterator[Suggestion]:
 def _repeated_words(snapshot: Snapshot) -> Iterator[Suggestion]:
     groups: defaultdict[Gist, list[Said]] = defaultdict(list)
     for said in snapshot.sentences:
-        clauses = _CLAUSE_ENDS.split(said.text)
-        for clause in clauses[:-1] if is_question(said.text) else clauses:
-            clause = _LEAD_IN.sub("", clause.strip(" .!"))
-            if len(clause) > _SHORTEST and _STANDING.search(clause) and not _PASSING.search(clause):
-                groups[gist(clause)].append(Said(clause, said.message, said.gist))
+        for clause in standing_clauses(said.text):
+            groups[gist(clause)].append(Said(clause, said.message, said.gist))
     for stems, group in groups.items():
         negative = is_negative(group[-1].text)
         agreeing = [said for said in group if is_negative(said.text) == negative]

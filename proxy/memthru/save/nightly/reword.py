@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from memthru.save.answers import without_thinking
-from memthru.save.nightly.phrases import gist
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.save.prompts import tagged
+from memthru.text.gist import gist
 from memthru.text.words import words
 
 _WANTED = {

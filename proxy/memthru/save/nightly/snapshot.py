@@ -6,9 +6,9 @@ from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
 from memthru.notes import Note, Space
-from memthru.save.nightly.phrases import Gist, gist, own_sentences
 from memthru.store import nightly, notes
 from memthru.store.database import Connection
+from memthru.text.gist import Gist, gist, own_sentences
 
 NEWEST_MESSAGES = 5000
 _MOST_SENTENCES = 20

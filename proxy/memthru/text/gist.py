@@ -3,10 +3,10 @@
 import re
 
 from memthru.notes import FORGOTTEN
-from memthru.store.timeline import plain
 from memthru.text import quotes, terms
+from memthru.text.folding import plain
 from memthru.text.sentences import sentence_spans
-from memthru.text.words import ENGLISH_STOP_WORDS, words
+from memthru.text.words import ENGLISH_STOP_WORDS, word_list, words
 
 Gist = frozenset[int]
 
@@ -27,11 +27,6 @@ _SPELLED_OUT = [
 # A last "A" is a label, as in "vitamin A".
 _ARTICLE = re.compile(r"\b(?:a|an|the) (?=\S)")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|stopped|quit)\b|n['’]t\b", re.IGNORECASE)
-_FILLER = frozenset(
-    words("""remember remind reminder reminding mind note way btw fyi really actually still always never anymore
-    longer cannot stopped quit know told said mentioned hi hello hey thanks thank ok okay yes well oh user
-    sure""")
-)
 
 
 def wording(text: str) -> str:
@@ -49,7 +44,7 @@ def gist(text: str) -> Gist:
 
 
 def _carries_meaning(word: str) -> bool:
-    return word not in ENGLISH_STOP_WORDS and word not in _FILLER
+    return word not in ENGLISH_STOP_WORDS and word not in word_list("reminding")
 
 
 def is_negative(text: str) -> bool:
@@ -62,8 +57,10 @@ def is_question(sentence: str) -> bool:
 
 def own_sentences(text: str) -> list[str]:
     """The sentences of a message that are the user's own, and short enough to quote."""
-    if len(text) > quotes.VERY_LONG:
-        return []
-    spans = [span for span in sentence_spans(text) if span[1] - span[0] <= LONGEST_SENTENCE]
-    found = [" ".join(text[slice(*span)].split()) for span in spans if not quotes.is_pasted(text, span)]
+    pasted = quotes.pasted_spans(text)
+    found = [
+        " ".join(text[start:end].split())
+        for start, end in sentence_spans(text[: quotes.VERY_LONG])
+        if end - start <= LONGEST_SENTENCE and not any(first <= start < last for first, last in pasted)
+    ]
     return [sentence for sentence in found if FORGOTTEN not in sentence]

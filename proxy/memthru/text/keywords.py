@@ -1,10 +1,12 @@
-"""Plain keywords: what counts as the same word, and where a word ends."""
+"""Finds a fragment's keywords in a text. They match as they were written, accents and signs included."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 
 import ahocorasick
+
+from memthru.text.words import UNSPACED
 
 _TYPOGRAPHY = {
     **dict.fromkeys(map(ord, "’‘ʼ´"), "'"),
@@ -13,11 +15,7 @@ _TYPOGRAPHY = {
     **dict.fromkeys(map(ord, "™®©\x00"), " "),
     **dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufe0e\ufe0f\ufeff")),
 }
-# Scripts that put no space between words, and Korean, which joins particles to its nouns.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0fff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff"
-    "\U00020000-\U000323af]"
-)
+_UNSPACED = re.compile(f"[{UNSPACED}\u0f00-\u0fff\u2e80-\u33ff]")
 
 
 def tidy(text: str) -> str:
@@ -27,7 +25,7 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def fold(tidied: str) -> str:
+def caseless(tidied: str) -> str:
     return tidied.casefold().replace("i\u0307", "i")
 
 
