@@ -29,7 +29,7 @@ _PINNED = "I have pinned these:"
 
 # How long a state with no last day stays: an extractor also tells when one ends, and a bare sentence seldom does.
 _FACT_FADES, _SENTENCE_FADES = timedelta(days=60), timedelta(days=30)
-_SURE = 0.9
+_SURE = 0.95
 _WHOLE = -1
 
 
@@ -89,7 +89,9 @@ def choose(
     every = [Line(note, one) for note in notes for one in note.statements]
     later = {Entry(*earlier): line for line in _by_time(every) for earlier in _updates(line)}
     lines = [Line(note) for note in notes if note.kind != "message"]
-    lines += [line for line in every if _stands_alone(line, quotes.get(line.note.id, ()))]
+    # An extractor that has found instructions is overruled only by a sure reading.
+    sure = _SURE if any(line.role == "instruction" and line.note.quote for line in lines) else 0.0
+    lines += [line for line in every if _stands_alone(line, quotes.get(line.note.id, ()), sure)]
     chosen: dict[Entry, Line] = {}
     said: list[frozenset[int]] = []
     left = budget - tokens.count(f"{_OPEN}\n{_CLOSE}")
@@ -195,12 +197,12 @@ def _item(text: str, when: str) -> str:
     return escaped(f"- {text} ({when})" if when else f"- {text}")
 
 
-def _stands_alone(line: Line, quotes: Sequence[str]) -> bool:
-    """Where an extractor has read a message its facts speak for it, unless it missed a plain instruction."""
+def _stands_alone(line: Line, quotes: Sequence[str], sure: float) -> bool:
+    """Where an extractor has read a message its facts speak for it, unless it missed an instruction."""
     note, statement = line
     if statement is None or any(quote in line.text or line.text in quote for quote in quotes):
         return False
-    return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= _SURE)
+    return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= sure)
 
 
 def _holds(line: Line, today: date, zone: tzinfo) -> bool:

@@ -175,7 +175,7 @@ def _with_profile(
     # A later round of a tool loop keeps its turn's notes, so the next turn is the one to be told.
     waits = request.transcript.current.in_tool_loop and inherited is not None and any(corrections)
     window = replace(window, seen=record.seen if waits else match.state.version + 1, corrections=corrections)
-    entries = [Entry(*entry) for entry in record.profile]
+    entries = [Entry(*entry) for entry in record.profile if entry[0] not in window.withdrawn]
     changed = any(note.role not in (None, "detail") and note.source != "replied" for note in by_hand)
     if (
         not record.seen

@@ -64,5 +64,6 @@ def _shown(step: dict[str, Any]) -> str:
 
 def _why(note: dict[str, Any]) -> str:
     strongest = sorted(note["why"].items(), key=lambda signal: -signal[1])[:3]
-    reasons = "pinned" if note["pinned"] else ", ".join(f"{name} {worth:+.1f}" for name, worth in strongest)
-    return f"  {note['text']}  ({reasons})"
+    signals = ", ".join(f"{name} {worth:+.1f}" for name, worth in strongest)
+    reasons = signals if note["place"] == "recalled" else note["place"]
+    return f"  {note['shown']}  ({reasons})"

@@ -12,11 +12,19 @@ _PHONE = "07700 900412"
 _PIN = "Answer briefly, in British English."
 # Days ago, and what was said.
 _CHATS = (
-    (40, ["I work at Halden Freight as a route planner.", "I have a dog called Pickle."]),
+    (
+        40,
+        [
+            "I work at Halden Freight as a route planner.",
+            "I have a dog called Pickle.",
+            "Always give me metric units.",
+        ],
+    ),
     (21, ["I'm allergic to sesame.", f"My phone number is {_PHONE}.", f"/pin {_PIN}"]),
     (6, ["I've changed jobs: I work at Osprey Analytics now.", "Pickle goes to the vet tomorrow."]),
 )
 _QUESTIONS = (
+    "hey",
     "Where do I work?",
     "When was Pickle at the vet?",
     "Suggest a snack that is safe for me to eat.",

@@ -50,7 +50,7 @@ def stretches(conn: Connection, space: Space, of: Sequence[Note]) -> dict[str, S
 def _messages(
     conn: Connection, space: Space, scope: str, limit: int, *where: ColumnElement[bool]
 ) -> list[Note]:
-    query = select_in(space, table.c.kind == "message", table.c.hidden.is_(None), *where)
+    query = select_in(space.for_user(), table.c.kind == "message", table.c.hidden.is_(None), *where)
     query = query if scope == ALL_CHATS else query.where(_of(scope))
     return notes.fetch(conn, query.order_by(table.c.seq.desc()).limit(limit))[::-1]
 

@@ -59,7 +59,7 @@ def slot_of(fact: Note) -> str:
     return notes.slot(fact.subject, fact.key) or ""
 
 
-def read_material(conn: Connection, space: Space, now: datetime, zone: tzinfo) -> Snapshot:
+def read_snapshot(conn: Connection, space: Space, now: datetime, zone: tzinfo) -> Snapshot:
     facts, journal, fragments = (
         list(nightly.of_kind(conn, space, kind)) for kind in ("fact", "journal", "fragment")
     )

@@ -12,7 +12,7 @@ from memthru.save.nightly.contradictions import contradictions
 from memthru.save.nightly.names import recurring_names
 from memthru.save.nightly.outdated import outdated
 from memthru.save.nightly.pins import recurring, to_unpin
-from memthru.save.nightly.snapshot import Snapshot, read_material
+from memthru.save.nightly.snapshot import Snapshot, read_snapshot
 from memthru.save.nightly.suggestion import BY_TOOL, KINDS, Suggestion, stands
 from memthru.store import nightly, notes, reviews
 from memthru.store.database import Database, batches
@@ -89,7 +89,7 @@ class Pass:
 
     def _read(self) -> Snapshot:
         with self._db.read() as conn:
-            return read_material(conn, self._space, now(), self._zone)
+            return read_snapshot(conn, self._space.for_user(), now(), self._zone)
 
     def _merge(self, snapshot: Snapshot) -> bool:
         twins, respelled = duplicates.twins(snapshot), duplicates.respelled_keys(snapshot)
