@@ -44,11 +44,12 @@ def remember(memory, space, statements):
 
 def effect(memory, space, text, reply=""):
     """A dry run follows the plan of a real forget, and leaves the memory for the next turn."""
-    forgetter, policy = memory.forgetter, memory.policy_of(space)
-    request = forgetter.read(space, Asked(text, reply), policy)
-    if request is None:
+    requests, policy = memory.forget_requests, memory.policy_of(space)
+    request = requests.read(space, Asked(text, reply), policy)
+    if request is None or requests.edits_the_reply(space, request, policy):
         return Effect("nothing")
-    preview = forgetter.forget([space], forgetter.find(space, request, policy), dry_run=True, request=request)
+    target = requests.find(space, request, policy)
+    preview = memory.forgetter.forget([space], target, dry_run=True, request=request)
     if not preview.notes:
         return Effect("told")
     return Effect("held" if preview.would_hold else "erased", " | ".join(note.text for note in preview.notes))

@@ -110,10 +110,11 @@ def _new(here: Handle, request: ChatRequest, match: Match, _: str) -> str:
 def _forget(memory: Memory, here: Handle, request: ChatRequest, match: Match, words: str) -> str:
     """With no words, it erases the latest held forget."""
     if words:
-        conversation = match.tree.conversation
-        return memory.forgetter.heed(here.space, command_request(words), request.policy, conversation).answer
-    receipt = here.forgets.erase_latest()
-    return Outcome(receipt).answer if receipt else "Say what to forget, as in: /forget my phone number"
+        wish = command_request(words)
+        outcome = memory.forget_requests.heed(here.space, wish, request.policy, match.tree.conversation)
+    else:
+        outcome = Outcome(receipt) if (receipt := here.forgets.erase_latest()) else None
+    return outcome.answer if outcome else "Say what to forget, as in: /forget my phone number"
 
 
 def _undo(here: Handle, request: ChatRequest, match: Match, _: str) -> str:

@@ -149,7 +149,7 @@ class Exchange:
         system = "\n".join(message.words for message in transcript.lead if message.role == "system")
         earlier = [turn.words for turn in transcript.history]
         asked = Asked(transcript.current.words, transcript.last_reply, system, earlier, request.mode == "on")
-        return self._memory.forgetter.read(request.space, asked, request.policy)
+        return self._memory.forget_requests.read(request.space, asked, request.policy)
 
     def _forget(self, request: ChatRequest, match: Match, wish: ForgetRequest) -> tuple[Match, Forgotten]:
         """Do what the user's own words ask for, once: a retry or a later round is only told what was done."""
@@ -160,8 +160,10 @@ class Exchange:
             return match, forgotten
         try:
             match = self._store_history(request, match)
-            outcome = memory.forgetter.heed(space.for_user(), wish, request.policy, match.tree.conversation)
-            forgotten = Forgotten(outcome.notice, outcome.rest)
+            outcome = memory.forget_requests.heed(
+                space.for_user(), wish, request.policy, match.tree.conversation
+            )
+            forgotten = Forgotten(outcome.notice, outcome.rest) if outcome else Forgotten()
             with memory.db.read() as conn:
                 state = spaces.state(conn, space)
                 return replace(

@@ -85,7 +85,7 @@ def test_asking_again_makes_no_second_review_and_another_value_in_the_same_note_
 
 def test_a_held_everything_erases_only_what_it_hid(life):
     said = life.say("I keep wyverns.")
-    held = life.memory.forgetter.heed(
+    held = life.memory.forget_requests.heed(
         life.space, read_request(Asked("Forget everything about me.")), life.memory.policy_of(life.space)
     )
     assert (life.texts(), life.guard.erased(said.link)) == ([], "whole")
@@ -99,7 +99,9 @@ def test_only_what_the_users_own_words_asked_for_is_erased_after_seven_days(life
     life.say("The divorce was hard.")
     life.say("I keep bees.")
     request = read_request(Asked("Forget what I told you about my divorce."))
-    asked = life.memory.forgetter.heed(life.space, request, life.memory.policy_of(life.space)).result.review
+    asked = life.memory.forget_requests.heed(
+        life.space, request, life.memory.policy_of(life.space)
+    ).result.review
     assert life.forget(value="bees", by_tool=True).review.due_at is None
     assert asked.due_at - time.time() == pytest.approx(7 * 86_400, abs=600)
     life.memory.forgetter.chores()
@@ -115,7 +117,7 @@ def test_what_the_extractor_catches_is_held_however_clear(life):
     life.say("My phone number is 415 555 0188.")
     wish = life.say("Vergiss bitte meine Telefonnummer.")
     wish = life.stored()[-1]
-    caught = life.memory.forgetter.hold_caught
+    caught = life.memory.forget_requests.hold_caught
     with life.memory.db.write(life.space) as change:
         assert caught(change, wish, "phone number", heard=False).due_at is None
         for about in ("phone number", "address", "everything about me"):

@@ -3,16 +3,19 @@
 from memthru.fingerprints import Fingerprints
 from memthru.forget.plans import Plan, carry_out, suggestions_about
 from memthru.notes import Note
-from memthru.store import erasures, notes
+from memthru.store import notes
 from memthru.store.copies import NOTE_WORDS
 from memthru.store.database import Change
 from memthru.text.folding import squash
 
 
-def scrub_edit(change: Change, old: Note, new: Note, fingerprints: Fingerprints) -> None:
-    """Call it after the note's own row was updated. No tombstone is made: the old words may be true elsewhere."""
+def scrub_edit(change: Change, old: Note, new: Note, fingerprints: Fingerprints) -> Plan | None:
+    """Call it after the note's own row was updated. Returns what else it took, or None if no word changed.
+
+    No tombstone is made: the old words may be true elsewhere.
+    """
     if all(getattr(old, name) == getattr(new, name) for name in NOTE_WORDS if name != "options"):
-        return
+        return None
     conn, space = change.conn, change.space
     if squash(old.value or "") != squash(new.value or "") or (old.text != new.text and not old.key):
         stored = notes.get(conn, space, [new.id])[new.id]
@@ -32,4 +35,4 @@ def scrub_edit(change: Change, old: Note, new: Note, fingerprints: Fingerprints)
         plan.marks = dict.fromkeys(filter(None, (old.link, old.origin)), "cut")
     plan.marks |= {fingerprints.mark("note", id_): "cut" for id_ in plan.whole}
     carry_out(change, plan)
-    erasures.owe_cleanup(change)
+    return plan

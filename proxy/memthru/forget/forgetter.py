@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from memthru.errors import BadRequest, Conflict, NotFound, StoreError
 from memthru.fingerprints import Fingerprints
@@ -17,26 +16,21 @@ from memthru.forget import audit, holding
 from memthru.forget.cleanup import Cleanup
 from memthru.forget.cutting import FORGET, fields_holding
 from memthru.forget.edits import scrub_edit
-from memthru.forget.finder import Finder, Values, cut
+from memthru.forget.finder import Finder, Values
 from memthru.forget.guard import Guards
 from memthru.forget.plans import Plan, carry_out, fact_marks, plan_for_expiry, plan_for_target, words_of
-from memthru.forget.receipts import Held, Outcome, Receipt, Shown, internal_notes, out_of_reach
-from memthru.forget.resolve import Nearness, Resolver
-from memthru.forget.similarity import forget_scores, similarities
+from memthru.forget.receipts import Held, Receipt, Shown, internal_notes, out_of_reach
+from memthru.forget.remnants import pieces_of
 from memthru.forget.targets import Target
-from memthru.notes import Note, Space, new_id, now
+from memthru.notes import Note, Space, new_id
 from memthru.policy import Policy
-from memthru.recall.recaller import Query, Recaller
 from memthru.settings import Settings
 from memthru.store import copies, erasures, notes, reviews, spaces
 from memthru.store.database import Change, Connection, Database
 from memthru.store.erasures import Tombstone
 from memthru.store.reviews import Review
-from memthru.text.details import stems
 from memthru.text.folding import squash
-from memthru.text.forgetting import LONGEST_REQUEST, Asked, ForgetRequest, command_request, read_request
-from memthru.text.intents import CUTOFF
-from memthru.text.sentences import sentences
+from memthru.text.forgetting import ForgetRequest
 from memthru.text.spellings import Proper
 from memthru.text.values import is_year, typed_values
 
@@ -61,66 +55,17 @@ class Forgetter:
         db: Database,
         settings: Settings,
         fingerprints: Fingerprints,
-        recall: Recaller,
         guards: Guards,
         cleanup: Cleanup,
     ) -> None:
         self._db, self._settings, self._fingerprints = db, settings, fingerprints
-        self._recall, self._guards = recall, guards
-        self._cleanup = cleanup
-
-    def read(self, space: Space, asked: Asked, policy: Policy) -> ForgetRequest | None:
-        """The request to forget that a chat's message makes, if any. It needs no database."""
-        acts = asked.writes and policy.forget.plain
-        meaning = self._recall.meaning_for(asked.words, space) if acts else None
-        request = read_request(
-            asked, partial(forget_scores, meaning) if meaning else None, policy.facts.roleplay
-        )
-        if request is None or acts:
-            return request
-        return replace(request, acts=False) if request.sure else None
-
-    def heed(
-        self, space: Space, request: ForgetRequest, policy: Policy, conversation: str | None = None
-    ) -> Outcome:
-        """Do what a user's own words in a chat ask for."""
-        outcome = partial(Outcome, sure=request.sure, commands=policy.commands)
-        if not request.acts:
-            return outcome(None, rest=request.rest)
-        if (request.command or (request.sure and request.is_private)) and not request.scope:
-            self.cover_earlier(space)
-        target = self.find(space, request, policy, conversation)
-        if not target:
-            return outcome(Receipt(), rest=request.rest if request.is_private else None)
-        result = self.forget([space], target, request=request)
-        words = Values(target.values, self._fingerprints)
-        return outcome(result, rest=cut(request.rest, words.hits(request.rest)))
+        self._guards, self._cleanup = guards, cleanup
 
     def cover_earlier(self, space: Space) -> None:
         """Refuse the words that were said before now and are not stored yet, which no search could find."""
         asked_at = time.time()
         with self._db.write(space) as change:
             spaces.cover_earlier(change, asked_at)
-
-    def find(
-        self,
-        space: Space,
-        request: ForgetRequest,
-        policy: Policy,
-        conversation: str | None = None,
-        shown: Shown | None = None,
-    ) -> Target:
-        meaning = self._recall.meaning_for(" ".join(request.about), space)
-        with self._db.read() as conn:
-            search = partial(self._search, spaces.state(conn, space), policy)
-            nearness = Nearness(search, partial(similarities, meaning)) if meaning else None
-            resolver = Resolver(conn, space, nearness, self._settings.zone, shown and shown.up_to)
-            target = resolver.resolve(request, conversation)
-        in_reply = request.beside and (
-            Values(target.values, self._fingerprints).hits(request.beside)
-            or stems(" ".join(request.about)) & stems(request.beside)
-        )
-        return Target() if in_reply else target
 
     def forget(
         self,
@@ -166,29 +111,11 @@ class Forgetter:
                     plan.marks |= {
                         mark: "whole" for fact in deleted for mark in fact_marks(fact, self._fingerprints)
                     }
-                receipt.erased += self._erase(change, plan, words.tombstones, forget_id)
+                receipt.erased += self._erase(change, plan, words.tombstones, forget_id, target.values)
             receipt.id, gone[look.space] = forget_id, list(plan.whole.values())
             with suppress(StoreError):  # The forget has committed, and the cleanup does this again.
                 self._cleanup.refresh(look.space)
         return self._searched(receipt, looks, values, gone, target.everything)
-
-    def hold_caught(self, change: Change, message: Note, about: str, heard: bool) -> Review | None:
-        """Hold what the extractor took `message` to ask to forget. `heard` says that the head agrees."""
-        conn, space, request = change.conn, change.space, command_request(about[:LONGEST_REQUEST])
-        if request.scope == "everything":
-            return None  # Only the unmistakable form holds a whole space.
-        target = Resolver(conn, space, up_to=message.seq - 1).resolve(request, message.conversation)
-        words = words_of(target := replace(target, clear=False), self._fingerprints)
-        found = audit.notes_holding(conn, space, words.only(target.values))
-        plan = plan_for_target(conn, space, self._fingerprints, target, words, (note.id for note in found))
-        if all(note.hidden == "held" or note.id == message.id for note in plan.notes):
-            return None
-        return holding.hold(change, plan, words, "extractor", expires=heard)
-
-    def hears(self, space: Space, text: str) -> bool:
-        """Whether the head takes one of a message's sentences for a request to forget."""
-        meaning = self._recall.meaning_for(text, space)
-        return meaning is not None and max(forget_scores(meaning, sentences(text)[:12]), default=0) >= CUTOFF
 
     def approve(self, space: Space, review_id: str) -> Receipt:
         """Erase what a held forget hid. Its values are read back from the notes that still hold them."""
@@ -227,7 +154,9 @@ class Forgetter:
 
     def edited(self, change: Change, old: Note, new: Note) -> None:
         """Inside an edit's transaction. `finish`, or else the chores, then reclaim the old bytes."""
-        scrub_edit(change, old, new, self._fingerprints)
+        if plan := scrub_edit(change, old, new, self._fingerprints):
+            stored = notes.get(change.conn, change.space, [new.id]).get(new.id)
+            self._cleanup.owe(change, None if plan.suggestions else pieces_of([(old, stored), *plan.changes]))
 
     def finish(self) -> tuple[str, ...]:
         """Do the cleaning that is owed, outside any transaction, and return what could not be reached yet."""
@@ -244,6 +173,9 @@ class Forgetter:
                 except BadRequest:
                     continue  # A person or another replica decided it first.
         self._cleanup.resume()
+
+    def vacuum_if_owed(self, before: float) -> None:
+        self._cleanup.vacuum_if_owed(before)
 
     def expire(self, policy_of: Callable[[Space], Policy]) -> None:
         """Erase the notes that are older than their space's policy keeps them."""
@@ -265,10 +197,6 @@ class Forgetter:
             self._erase(change, plan_for_expiry(change.conn, space, self._fingerprints, before))
         return True
 
-    def _search(self, state: spaces.SpaceState, policy: Policy, words: str) -> list[str]:
-        query = Query(words=words, earlier=(), time=now(), zone=self._settings.zone, budget=1500, gate=False)
-        return [pick.id for pick in self._recall.recall(state, query, policy).picks]
-
     def _look(self, space: Space, values: Values, shown: Shown | None) -> _Look:
         with self._db.read() as conn:
             version = spaces.state(conn, space).version
@@ -280,7 +208,12 @@ class Forgetter:
         return plan_for_target(conn, look.space, self._fingerprints, target, words, ids, look.up_to)
 
     def _erase(
-        self, change: Change, plan: Plan, stones: Sequence[Tombstone] = (), forget_id: str = ""
+        self,
+        change: Change,
+        plan: Plan,
+        stones: Sequence[Tombstone] = (),
+        forget_id: str = "",
+        values: Sequence[str] = (),
     ) -> Counter[str]:
         counts = plan.counts(change.conn, change.space)
         if plan.everything:
@@ -291,7 +224,8 @@ class Forgetter:
             detail = {"erased": dict(+counts), "everything": plan.everything, "review": plan.review}
             erasures.add_forget(change, forget_id, stones, plan.marks, **detail)
         if counts.total():
-            erasures.owe_cleanup(change)
+            searchable = not (plan.everything or plan.suggestions)
+            self._cleanup.owe(change, pieces_of(plan.changes, values) if searchable else None)
         change.forgot = True
         return counts
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memthru.fingerprints import Fingerprints
@@ -42,6 +42,12 @@ class Plan:
     def left(self) -> dict[str, str]:
         """By id, the text that is left of the notes that stay."""
         return {id_: changes.get("text", note.text) for id_, (note, changes) in self.cuts.items()}
+
+    @property
+    def changes(self) -> list[tuple[Note, Note | None]]:
+        """Each note as it is, and as it will be."""
+        cut = [(note, replace(note, **changes)) for note, changes in self.cuts.values()]
+        return [*((note, None) for note in self.whole.values()), *cut]
 
     def counts(self, conn: Connection, space: Space) -> Counter[str]:
         """By store. A note's keyword postings and graph entries are made from its row, and go with it."""

@@ -42,10 +42,17 @@ def list_work(memory: "Memory") -> None:
         rules = {name: memory.policies.named(name).nightly for name in memory.policies.names}
         schedule.queue_due(db, memory.policies.default.nightly, rules, now(), settings.zone)
 
+    def vacuum_at_night() -> None:
+        if not worker.live.requests:
+            night = schedule.last_due(memory.policies.default.nightly.at, now(), settings.zone)
+            memory.forgetter.vacuum_if_owed(night.timestamp())
+
     worker.handle("embed", embed, at_once=2)
     worker.handle(
         "extract",
-        Extractor(db, settings, memory.models, memory.guards, memory.forgetter, memory.recall.meaning_for),
+        Extractor(
+            db, settings, memory.models, memory.guards, memory.forget_requests, memory.recall.meaning_for
+        ),
     )
     worker.handle("summarise", Summariser(db, settings, memory.models, memory.guards))
     worker.handle(schedule.JOB, consolidate, at_once=1)
@@ -57,6 +64,7 @@ def list_work(memory: "Memory") -> None:
     worker.every(60, partial(undo_abandoned, db))
     worker.every(60, partial(_expire_traces, db, settings.trace_days))
     worker.every(schedule.CHECK_SECONDS, queue_nightly_passes)
+    worker.every(schedule.CHECK_SECONDS, vacuum_at_night)
     worker.every(3600, judge.queue_backlog)
     worker.every(3600, partial(memory.forgetter.expire, memory.policy_of))
 

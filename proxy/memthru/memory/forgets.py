@@ -13,6 +13,7 @@ from memthru.forget.audit import Place
 from memthru.forget.finder import Values
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.receipts import Held, Receipt, Shown
+from memthru.forget.requests import ForgetRequests
 from memthru.forget.targets import Target
 from memthru.memory.choices import PolicyOf
 from memthru.notes import Space, storable
@@ -50,6 +51,7 @@ class Forgets:
     _db: Database
     _policy_of: PolicyOf
     _forgetter: Forgetter
+    _requests: ForgetRequests
     _storage: "Storage"
 
     def forget(
@@ -79,7 +81,7 @@ class Forgets:
             for one in within:
                 if not (dry_run or shown or by_tool):
                     self._forgetter.cover_earlier(one)
-                target |= self._forgetter.find(one, request, self._policy_of(one), shown=shown)
+                target |= self._requests.find(one, request, self._policy_of(one), shown=shown)
             if target.everything and (confirm or shown):
                 raise BadRequest(
                     "those words mean everything; ask for that by name to erase it at once", param="about"

@@ -84,7 +84,7 @@ class Handle:
     @property
     def forgets(self) -> Forgets:
         m = self._memory
-        return Forgets(self.space, m.db, m.policy_of, m.forgetter, m.storage)
+        return Forgets(self.space, m.db, m.policy_of, m.forgetter, m.forget_requests, m.storage)
 
     @property
     def reviews(self) -> Reviews:

@@ -13,6 +13,7 @@ from memthru.fingerprints import Fingerprints
 from memthru.forget.cleanup import Cleanup
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
+from memthru.forget.requests import ForgetRequests
 from memthru.jobs.worker import Worker
 from memthru.memory import process
 from memthru.memory.background import list_work
@@ -53,7 +54,8 @@ class Memory:
         self.guards = Guards(db, self.caches, fingerprints)
         self.folders = Folders(db, settings, fingerprints, self.guards)
         cleanup = Cleanup(db, self.caches, self.guards, self.recall, self.folders)
-        self.forgetter = Forgetter(db, settings, fingerprints, self.recall, self.guards, cleanup)
+        self.forgetter = Forgetter(db, settings, fingerprints, self.guards, cleanup)
+        self.forget_requests = ForgetRequests(db, settings.zone, fingerprints, self.recall, self.forgetter)
         self.saves = SaveQueue()
         self.models = Models(settings, self.upstreams, fingerprints, db)
         self.recorder = Recorder(db, self.caches, self.guards, self.models)

@@ -167,9 +167,10 @@ def held(conn: Connection, space: Space) -> tuple[list[Tombstone], dict[str, Ext
     return stones, marks
 
 
-def owe_cleanup(change: Change) -> None:
+def owe_cleanup(change: Change) -> str:
     """Record, with the deletion itself, that bytes and outside copies are still to go. It outlives a crash."""
-    change.conn.execute(cleanups.insert(), {"id": new_id("c"), "space": change.space.id})
+    change.conn.execute(cleanups.insert(), {"id": (id_ := new_id("c")), "space": change.space.id})
+    return id_
 
 
 def owed_cleanups(conn: Connection) -> dict[str, str]:

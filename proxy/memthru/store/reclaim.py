@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from sqlalchemy import Text, exc
 
 from memthru.errors import StoreError
+from memthru.store import meta
 from memthru.store.copies import WORDS
 from memthru.store.database import READ_PATIENCE_MS, Connection, Database
 from memthru.store.tables import metadata
 
 _CHECKPOINT_TRIES = 4
+_VACUUM_OWED = "vacuum-owed"
 _SNAPSHOT_PATIENCE = 10.0
 
 POSTGRES_LIMITS = (
@@ -41,6 +43,21 @@ def _sqlite(db: Database) -> Reclaimed:
     # `secure_delete` misses the copies that are left behind when rows move between pages.
     with db.alone() as conn:
         conn.exec_driver_sql("VACUUM")
+        meta.remove(conn, _VACUUM_OWED)
+    return empty_log(db)
+
+
+def owe_vacuum(conn: Connection) -> None:
+    meta.first(conn, _VACUUM_OWED, str(int(time.time())))
+
+
+def vacuum_owed_since(conn: Connection) -> int | None:
+    """When a forget first left its VACUUM for a quiet hour."""
+    return int(owed) if (owed := meta.get(conn, _VACUUM_OWED)) else None
+
+
+def empty_log(db: Database) -> Reclaimed:
+    """Move SQLite's write-ahead log into the database, over the pages that held what was deleted."""
     for _ in range(_CHECKPOINT_TRIES):
         with db.alone() as conn:
             conn.exec_driver_sql("PRAGMA busy_timeout = 500")

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
+from memthru.forget.requests import ForgetRequests
 from memthru.notes import FORGOTTEN, Note
 from memthru.recall.block import zone_of
 from memthru.recall.meaning import Meaning
@@ -45,10 +45,10 @@ class Extractor:
         settings: Settings,
         models: Models,
         guards: Guards,
-        forgetter: Forgetter,
+        requests: ForgetRequests,
         meaning_for: Callable[[str], Meaning | None],
     ) -> None:
-        self._forgetter = forgetter
+        self._requests = requests
         self._db, self._models, self._guards, self._zone = db, models, guards, settings.zone
         self._meaning_for = meaning_for
         self._prompt = load_prompt("extract", settings.prompt_dir)
@@ -143,7 +143,7 @@ class Extractor:
         caught = list(heeded(wishes, asking)) if wishes and job.payload.get("heed") else []
         # "Forget my number, 555 0142" is no statement of it.
         claims = [claim for claim in claims if not any(find(claim.quote, wish.quote) for _, wish in caught)]
-        heard = [self._forgetter.hears(job.space, message.text) for message, _ in caught]
+        heard = [self._requests.hears(job.space, message.text) for message, _ in caught]
         believed = believe(claims, batch)
         with self._db.write(job.space.for_user()) as change:
             if not facts.unchanged(change.conn, job.space, shown):
@@ -155,7 +155,7 @@ class Extractor:
                     _pin_again(change, put_fact(change, fact, screen), said[fact.derived_from[0]])
             facts.mark_extracted(change, said)
             for (message, wish), twice in zip(caught, heard, strict=True):
-                self._forgetter.hold_caught(change, message, wish.about, twice)
+                self._requests.hold_caught(change, message, wish.about, twice)
         return True
 
 
