@@ -15,7 +15,7 @@ RUN /opt/memthru/venv/bin/pip install --no-deps .
 # auto for both built-in embedders, english, multilingual, or a hub id. A built graph needs its safetensors no more.
 ARG EMBEDDER=auto
 RUN HF_HOME=/opt/memthru/hub MEMTHRU_EMBEDDER=$EMBEDDER /opt/memthru/venv/bin/memthru download \
-    && find /opt/memthru/hub/hub -mindepth 4 -maxdepth 4 -name model.safetensors -execdir sh -c 'rm "$(readlink -f "$1")" "$1"' sh {} ';' \
+    && find /opt/memthru/hub/hub -mindepth 4 -maxdepth 4 -name model.safetensors -exec sh -c 'rm "$(readlink -f "$1")" "$1"' sh {} ';' \
     && chmod -R a+rX /opt/memthru/hub
 
 

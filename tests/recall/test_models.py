@@ -2,14 +2,17 @@
 
 import json
 import shutil
+from random import Random
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
+from tokenizers import Tokenizer
 
 from memthru.errors import BadSetting, UpstreamError
 from memthru.recall import embedders
 from memthru.recall.embedders import OnnxEmbedder, Overrides, UpstreamEmbedder, unit
+from memthru.recall.embedders.tokenizer import Unigram
 from memthru.upstream import Upstreams
 from tests.support.bert import NAMES, WORDS, tiny_model, token_states
 from tests.support.hub import local_hub
@@ -58,6 +61,21 @@ def test_a_graph_built_from_real_safetensors_agrees_with_the_hubs_own_export():
 
 def test_the_english_embedder_keeps_the_name_that_stored_vectors_carry():
     assert load("english").name == "onnx-df4d1c08"
+
+
+def test_a_large_vocabulary_is_cut_as_the_tokenizers_library_cuts_it():
+    folder = embedders.on_disk("multilingual") or embedders.download("multilingual")
+    saved = json.loads((folder / "tokenizer.json").read_bytes()) | {"added_tokens": [], "padding": None}
+    del saved["model"]["vocab"][20_000:]
+    library, ours = Tokenizer.from_str(json.dumps(saved)), Unigram(saved)
+    library.enable_truncation(512)
+    random = Random(3)
+    parts = (
+        "Meine Schwester wohnt ﬁn Ｋöln 我的猫叫 小白 забудь номер 2026 , ! 🦊 🦉 ᚠᚢ un believ able".split()
+    )
+    for size in (0, 900, *range(1, 60)):
+        text = "".join(random.choices([*parts, *" " * 8, "\n"], k=size))
+        assert ours.encode(text) == library.encode(text).ids, text
 
 
 def test_safetensors_are_downloaded_and_built_once(hub, tmp_path):

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from memthru.errors import BadSetting
-from memthru.recall.embedders import hub
+from memthru.recall.embedders import hub, tokenizer
 from memthru.recall.embedders.embedder import Floats, unit
 from memthru.recall.embedders.recipe import Overrides, Recipe, pooling_of, read_json
 
@@ -26,7 +26,6 @@ class OnnxEmbedder:
     def __init__(self, folder: Path, model: str = "", overrides: Overrides | None = None) -> None:
         """`model` is the hub id or the folder that the user named."""
         import onnxruntime
-        from tokenizers import Tokenizer
 
         graph = hub.graph_in(folder)
         if graph is None:
@@ -47,12 +46,7 @@ class OnnxEmbedder:
         dense = () if pools_itself else recipe.dense
         self._dense = [_dense(folder / layer) for layer in dense]
 
-        self._tokenizer = Tokenizer.from_file(str(folder / hub.TOKENIZER))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(512)
-        # Its cache of words would keep forgotten ones.
-        if resize := getattr(self._tokenizer.model, "_resize_cache", None):
-            resize(0)
+        self._encode = tokenizer.load(folder / hub.TOKENIZER)
 
         # A model that needs nothing beyond its graph is named by that alone, as stored vectors expect.
         weights = [
@@ -72,7 +66,7 @@ class OnnxEmbedder:
         return self._embed(self._recipe.query_prefix + text, _QUERY_HEAD, _QUERY_TAIL)
 
     def _embed(self, text: str, head: int, tail: int) -> Floats:
-        tokens = self._tokenizer.encode(text.lower() if self._recipe.lower_case else text).ids
+        tokens = self._encode(text.lower() if self._recipe.lower_case else text)
         ids = np.array([tokens if len(tokens) <= head + tail else tokens[:head] + tokens[-tail:]], np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = self._session.run([self._output], {name: known[name] for name in self._inputs})[0][0]
