@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.recall import proxy
-from benchmarks.recall.sets import UNRELATED, Question, evidence_recall, json_lines
+from benchmarks.recall.sets import UNRELATED, evidence_recall, json_lines
 from memthru.settings import Settings
 
 _HERE = Path(__file__).parent
@@ -69,7 +69,7 @@ def main() -> None:
                 now = datetime.fromisoformat(lines[-1]["time"]) + timedelta(days=1)
                 for pair in pairs:
                     block = ours.block(user, pair["asked"], now, options.budget)
-                    scores[pair["asked"]].append(evidence_recall(Question("", (pair["said"],), now), block))
+                    scores[pair["asked"]].append(evidence_recall([pair["said"]], block))
                 for name, prompts in UNRELATED.items():
                     quiet[name] += [not ours.block(user, words, now, options.budget) for words in prompts]
             print(f"{file.name}: {mean(map(mean, scores.values())):.3f} of {len(pairs)} statements found")

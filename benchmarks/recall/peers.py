@@ -1,4 +1,4 @@
-"""BM25 alone, vectors alone and mem0. Each ranks the passages that memthru does, and fills the same block."""
+"""BM25 alone, vectors alone and mem0. Each ranks passages of about 110 tokens, and fills memthru's block."""
 
 import json
 import math

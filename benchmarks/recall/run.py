@@ -37,7 +37,7 @@ def measure(
             for name, text in blocks.items():
                 if tokens.count(text) > budget:
                     raise SystemExit(f"{name} passed the budget of {budget} in {history.name}")
-                scores[history.set][name][budget].append(evidence_recall(question, text))
+                scores[history.set][name][budget].append(evidence_recall(question.evidence, text))
 
 
 def report(scores: Scores, quiet: dict[tuple[str, str], list[bool]], budgets: list[int]) -> None:

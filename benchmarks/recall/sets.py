@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,8 +22,11 @@ UNRELATED = {
 class Question:
     words: str
     evidence: tuple[str, ...]
-    """The texts of the messages that answer it."""
+    """The texts of the messages that answer it, or only their key sentences where those are labelled."""
     time: datetime
+    ids: tuple[str, ...] = ()
+    by_sentence: bool = False
+    category: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,11 @@ def histories(root: Path) -> list[History]:
     return [_history(file) for file in sorted(root.resolve().rglob("history.jsonl"))]
 
 
-def evidence_recall(question: Question, text: str) -> float:
+def evidence_recall(wanted: Sequence[str], text: str) -> float:
     """The mean, over the evidence, of the share of its five-word runs in `text`. Under a third counts as none."""
     shown = f" {' '.join(_words(text))} "
     shares = []
-    for evidence in map(_words, question.evidence):
+    for evidence in map(_words, wanted):
         runs = {" ".join(evidence[start : start + _RUN]) for start in range(max(1, len(evidence) - _RUN + 1))}
         share = sum(f" {run} " in shown for run in runs) / len(runs)
         shares.append(share if share >= 1 / 3 else 0)
@@ -71,17 +75,20 @@ def _history(file: Path) -> History:
             text=line["content"],
             time=_time(line),
             source="said" if line["role"] == "user" else "replied",
+            conversation=line.get("conversation"),
             speaker=line.get("name"),
             seq=place,
         )
         for place, line in enumerate(json_lines(file))
     ]
     texts = {note.id: note.text for note in notes}
-    questions = [
-        Question(line["question"], evidence, _time(line))
-        for line in json_lines(file.with_name("questions.jsonl"))
-        if (evidence := tuple(texts[str(key)] for key in line["evidence"] if str(key) in texts))
-    ]
+    questions = []
+    for line in json_lines(file.with_name("questions.jsonl")):
+        if ids := tuple(key for key in map(str, line["evidence"]) if key in texts):
+            keys = line.get("key_sentences")
+            evidence = tuple(keys or (texts[key] for key in ids))
+            category = str(line.get("category", ""))
+            questions.append(Question(line["question"], evidence, _time(line), ids, bool(keys), category))
     return History(
         file.parent.parent.name, f"{file.parent.parent.name}-{file.parent.name}", file, notes, questions
     )

@@ -18,10 +18,10 @@ from benchmarks.speed import corpus
 from memthru.memory import Memory, open_memory
 from memthru.notes import Note, Space
 from memthru.recall import embedders
-from memthru.recall.salience import weigh
 from memthru.settings import Settings
 from memthru.store import notes
 from memthru.store.database import batches
+from memthru.text.salience import weigh
 
 
 def fill(memory: Memory, space: Space, size: int) -> list[str]:

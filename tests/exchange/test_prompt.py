@@ -57,12 +57,12 @@ def test_pins_join_the_system_message_and_one_is_made_only_if_there_is_none(pers
 def test_each_prompt_begins_with_the_one_before_it(person, upstream):
     person.load(TOPICS)
     person.flush()
-    chat = person.chat("You are helpful.", recall_budget=60)
+    chat = person.chat("You are helpful.", recall_budget=60, policy="retrieval")
     for day, question in enumerate(TOPICS.values(), 1):
         chat.say(question, time=f"2027-01-0{day}T12:00:00Z")
 
     assert all(said in upstream.chats[-1].prompt for said in TOPICS)
-    assert sum("<memory>" in text or "<profile>" in text for text in upstream.chats[-1].texts) >= 3
+    assert sum("<memory>" in text for text in upstream.chats[-1].texts) >= 3
     for before, after in zip(upstream.chats, upstream.chats[1:], strict=False):
         assert extends(after.messages, before.messages)
 

@@ -1,11 +1,8 @@
 """Where the embedder knows only English, other languages are recalled by keyword."""
 
-from datetime import UTC
-
 import pytest
 
 from memthru.memory import open_memory
-from memthru.recall import prompts
 from tests.support.server import settings_for
 
 NOTES = {
@@ -47,11 +44,3 @@ def test_each_script_is_found_by_its_words_alone(polyglot):
 )
 def test_sharing_a_language_is_no_fit(polyglot, words):
     assert polyglot.texts(words) == []
-
-
-@pytest.mark.parametrize(
-    ("words", "personal"),
-    [("Кем я работаю?", True), ("J'ai mal au dos", True), ("我头疼", True), ("Почему небо голубое?", False)],
-)
-def test_speaking_of_oneself_lowers_the_gate_in_other_languages_too(mind, words, personal):
-    assert prompts.read(words, (), mind.now, UTC, ()).personal is personal

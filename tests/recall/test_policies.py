@@ -48,8 +48,11 @@ def test_facts_takes_all_that_are_current(story):
 
 def test_a_companion_remembers_its_own_words(mind):
     mind.add("I have always been afraid of thunderstorms.", source="replied")
-    assert mind.texts("are you afraid of thunderstorms?") == []
-    assert len(mind.texts("are you afraid of thunderstorms?", policy="companion")) == 1
+    usual, own = (
+        mind.recall("are you afraid of thunderstorms?", policy=name) for name in (None, "companion")
+    )
+    [pick] = own.picks
+    assert (usual.picks + usual.near_misses)[0].why["reply"] < 5 * pick.why["reply"] < 0
 
 
 def test_fragments_fire_on_a_budget_of_their_own(mind):

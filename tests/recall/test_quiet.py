@@ -2,7 +2,7 @@
 
 import pytest
 
-from memthru.recall.salience import emotion
+from memthru.text.salience import emotion
 
 LIFE = ["I have a dog called Pickle", "I work at a bakery in Leeds", "My sister Ines is allergic to walnuts"]
 
@@ -67,8 +67,8 @@ def test_a_pin_is_an_answer_and_is_never_picked(life):
 
 
 def test_having_asked_before_is_no_answer(life):
-    life.add("Do you remember my blood type?")
-    life.add("I do not know your blood type.", source="replied")
+    life.add("Do you remember my blood type?", conversation="c")
+    life.add("I do not know your blood type.", source="replied", conversation="c")
     assert "No saved note" in life.block("Do you remember my blood type?")
 
 

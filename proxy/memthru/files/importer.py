@@ -12,11 +12,11 @@ from memthru.files.restore import Restore
 from memthru.forget.guard import Guards
 from memthru.notes import Note, Space, clipped, new_id
 from memthru.policy import Policy
-from memthru.recall.salience import weigh
 from memthru.save.admit import Screen, admit, screened
 from memthru.save.limits import Quota
 from memthru.store import facts, imports, notes, spaces
 from memthru.store.database import Change, Connection, Database, batches
+from memthru.text.salience import weigh
 
 ALREADY_HERE = "already in memory"
 _HOW_TO_RESTORE = (

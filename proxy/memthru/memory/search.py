@@ -105,7 +105,9 @@ class Search:
             )
             policy = policy.model_copy(update={"recall": ranked}).with_recall(recent_days=0)
         budget = policy.recall.budget if tokens is None else tokens
-        asked = Query(query, (), time or now(), self._settings.zone, budget, gate=as_turn, patience=_PATIENCE)
+        asked = Query(
+            query, (), time or now(), self._settings.zone, budget, gate=as_turn, patience=_PATIENCE, only=only
+        )
         return self._recall.recall(state, asked, policy)
 
     def _reasons(self, recalled: Recalled) -> list[Reason]:

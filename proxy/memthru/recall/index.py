@@ -1,4 +1,4 @@
-"""One space's passages as columns of numbers, kept up to date in place. Text stays in the database."""
+"""One space's sentences as columns of numbers, kept up to date in place. Text stays in the database."""
 
 import threading
 from collections import Counter
@@ -11,22 +11,28 @@ from numpy.typing import NDArray
 
 from memthru.notes import Note, Space
 from memthru.recall import traits
+from memthru.recall.embedders import Floats
 from memthru.recall.fragments import Fragments
 from memthru.recall.graph import Graph
 from memthru.recall.lineage import Lineage
-from memthru.recall.meaning import Meaning
+from memthru.recall.meaning import HEADS, Meaning, hundredths
 from memthru.recall.postings import Postings, Rows
 from memthru.recall.vectors import Vectors, grown
+from memthru.text.intents import Intent, Intents
+from memthru.text.prompts import speaker_of
 
 _COLUMNS = {
     "start": np.int32,
     "end": np.int32,
-    "siblings": np.int32,  # how many passages its note has
     "cost": np.float32,
-    "flags": np.uint16,
+    "flags": np.uint32,
     "digest": np.uint32,
     "meant_from": np.float32,
     "meant_to": np.float32,
+    "terms_from": np.int64,  # where its terms are in `_terms`
+    "terms_to": np.int64,
+    "first": np.int32,  # the first row of its note
+    "siblings": np.int32,  # how many rows its note has
     "time": np.float64,
     "seq": np.int64,
     "sitting": np.int64,  # one day of one conversation
@@ -35,19 +41,20 @@ _COLUMNS = {
     "importance": np.float32,
     "emotion": np.float32,
     "feedback": np.float32,
-    "before": np.int32,  # the neighbouring passages of its sitting, or 0
+    "before": np.int32,  # the first rows of the neighbouring notes in its sitting, or 0
     "after": np.int32,
 }
-_ROW_BYTES = 16 + sum(np.dtype(dtype).itemsize for dtype in _COLUMNS.values())
+_ROW_BYTES = 16 + len(HEADS) + sum(np.dtype(dtype).itemsize for dtype in _COLUMNS.values())
 _NOTE_BYTES = 260
-_LONGEST_REPLY = 40  # in passages
 _EMPTY_BYTES = 8000
 _NIGHT = timedelta(hours=4).total_seconds()
-_OWN_FLAGS = traits.PERSONAL | traits.STANDING | traits.QUESTION | traits.TIMED
 
 
 class Index:
-    """Row 0 is no passage, so that it can stand for a missing neighbour. Hold `lock` to read."""
+    """A row is a sentence, or a passage of a reply. Hold `lock` to read.
+
+    Row 0 is empty, so that it can stand for a missing neighbour.
+    """
 
     def __init__(self, space: Space, zone: tzinfo) -> None:
         self.space, self._zone = space, zone
@@ -57,6 +64,9 @@ class Index:
         """Moves when a note is removed or reworded, after which no copy of the old vectors may stay."""
         self.size, self.dead = 1, 0
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
+        self._heads: NDArray[np.int8] = np.zeros((1, len(HEADS)), np.int8)
+        self._terms: NDArray[np.uint32] = np.zeros(0, np.uint32)
+        self._terms_used = 0
         self.ids: list[str] = [""]
         self.fingerprints: list[str | None] = [None]
         self._first: dict[str, int] = {}
@@ -75,20 +85,27 @@ class Index:
     def nbytes(self) -> int:
         parts = (self.postings, self.vectors, self.fragments, self.graph, self.lineage)
         own = len(self._columns["flags"]) * _ROW_BYTES + (len(self._first) + len(self._hidden)) * _NOTE_BYTES
-        return _EMPTY_BYTES + own + sum(part.nbytes for part in parts if part is not None)
+        return (
+            _EMPTY_BYTES + own + self._terms.nbytes + sum(part.nbytes for part in parts if part is not None)
+        )
 
     def rows_of(self, note_id: str) -> range:
         first = self._first.get(note_id, 0)
         return range(first, first + int(self._columns["siblings"][first]))
 
-    def prompt_of(self, row: int) -> int:
-        """The user's last passage before a reply's; 0 if there is none."""
-        flags, before = self._columns["flags"], self._columns["before"]
-        for _ in range(_LONGEST_REPLY):
-            row = int(before[row])
-            if not flags[row] & traits.REPLY:
-                return row
-        return 0
+    def note_rows(self, row: int) -> range:
+        """All rows of the note that this row is part of."""
+        return self.rows_of(self.ids[row])
+
+    def terms_of(self, row: int) -> set[int]:
+        return set(self._terms[self._columns["terms_from"][row] : self._columns["terms_to"][row]].tolist())
+
+    def heard(self, head: Intent) -> NDArray[np.int8]:
+        """How surely each row has this intent, in hundredths."""
+        return self._heads[: self.size, HEADS.index(head)]
+
+    def heads_of(self, rows: Rows) -> dict[Intent, Floats]:
+        return dict(zip(HEADS, self._heads.take(rows, axis=0).T * np.float32(0.01), strict=True))
 
     def holds(self, note: Note) -> bool:
         """Whether the rows of this note were made from these very words."""
@@ -102,14 +119,17 @@ class Index:
         """
         shown = [note for note in changed if not note.hidden and note.kind in traits.KINDS]
         known: dict[str, tuple[int, ...]] = {}
-        new = [(note, traits.passages_of(note, self._zone, known)) for note in shown if not self.holds(note)]
+        new = [(note, traits.sentences_of(note, self._zone, known)) for note in shown if not self.holds(note)]
+        heads = hundredths(
+            Intents().scores([note.text[one.start : one.end] for note, own in new for one in own])
+        )
         staying = {note.id for note in shown if self.holds(note)}
         reworded = [note.id for note, _ in new if note.id in self._first]
         returned = reworded + [note.id for note, _ in new if note.id in self._hidden]
         with self.lock:
             self.erasures += bool(removed or reworded)
             self._remove([*removed, *(note.id for note in changed if note.id not in staying)])
-            self._append(new)
+            self._append(new, heads)
             for note in shown:
                 if note.id in staying:
                     self._revise(note)
@@ -133,85 +153,75 @@ class Index:
     def put_vectors(self, stored: Mapping[str, bytes]) -> None:
         if self.vectors is None:
             return
-        width = self.vectors.meaning.width
+        stride = self.vectors.meaning.stride
         rows: list[int] = []
         data: list[bytes] = []
         for note_id, values in stored.items():
             own = self.rows_of(note_id)
-            # More vectors than passages: the note was edited just now, and the next catch-up brings both.
-            if len(values) <= len(own) * width:
-                rows += own[: len(values) // width]
+            # More vectors than rows: the note was edited just now, and the next catch-up brings both.
+            if len(values) <= len(own) * stride:
+                rows += own[: len(values) // stride]
                 data.append(values)
         if rows:
             places: Rows = np.array(rows, np.int32)
+            made = np.frombuffer(b"".join(data), np.int8).reshape(len(rows), stride)
             with self.lock:
-                self.vectors.put(places, b"".join(data), self["flags"][places] & traits.REPLY == 0)
+                self.vectors.put(places, made, self["flags"][places] & traits.REPLY == 0)
+                embedded = self.vectors.scale[places] > 0
+                self._heads[places[embedded]] = made[embedded, -len(HEADS) :]
 
     def link(self) -> None:
-        """Join the passages of each sitting that has changed to their neighbours. Call it holding `lock`."""
+        """Join the notes of each sitting that has changed to their neighbours. Call it holding `lock`."""
         if not self._unlinked:
             return
-        sitting = self["sitting"]
+        sitting, first = self["sitting"], self["first"]
         rows = np.flatnonzero(np.isin(sitting, list(self._unlinked)))
-        rows = rows[np.lexsort((self["seq"][rows], self["time"][rows], sitting[rows]))]
-        self["before"][rows] = self["after"][rows] = 0
-        joined = sitting[rows[1:]] == sitting[rows[:-1]]
-        self["before"][rows[1:][joined]] = rows[:-1][joined]
-        self["after"][rows[:-1][joined]] = rows[1:][joined]
+        heads = rows[first[rows] == rows]
+        heads = heads[np.lexsort((self["seq"][heads], self["time"][heads], sitting[heads]))]
+        joined = sitting[heads[1:]] == sitting[heads[:-1]]
+        for column, own, other in (
+            (self["before"], heads[1:], heads[:-1]),
+            (self["after"], heads[:-1], heads[1:]),
+        ):
+            column[heads] = 0
+            column[own[joined]] = other[joined]
+            column[rows] = column[first[rows]]
         self._unlinked.clear()
 
-    def _append(self, new: Sequence[tuple[Note, list[traits.Passage]]]) -> None:
+    def _append(self, new: Sequence[tuple[Note, list[traits.Sentence]]], heads: NDArray[np.int8]) -> None:
         rows: list[tuple[float, ...]] = []
-        for note, passages in new:
-            self._first[note.id] = self.size + len(rows)
-            self.ids += [note.id] * len(passages)
-            self.fingerprints += [note.fingerprint] * len(passages)
-            flags, speaker, sitting = (
-                traits.flags_of(note),
-                traits.speaker_of(note.speaker),
-                self._sitting(note),
-            )
+        terms: list[int] = []
+        for note, sentences in new:
+            first = self._first[note.id] = self.size + len(rows)
+            self.ids += [note.id] * len(sentences)
+            self.fingerprints += [note.fingerprint] * len(sentences)
+            flags, speaker, sitting = traits.flags_of(note), speaker_of(note.speaker), self._sitting(note)
             self.speakers[speaker] += 1
             if note.kind == "message":
                 self._unlinked.add(sitting)
-            shared = (
-                note.time.timestamp(),
-                note.seq,
-                sitting,
-                speaker,
-                traits.edition_of(note),
-                *_felt(note),
-            )
-            rows += [
-                (
-                    one.start,
-                    one.end,
-                    len(passages),
-                    one.cost,
-                    one.flags | flags,
-                    one.digest,
-                    *one.meant,
-                    *shared,
-                    0,
-                    0,
-                )
-                for one in passages
-            ]
+            said = (note.time.timestamp(), note.seq, sitting, speaker, traits.edition_of(note))
+            shared = (first, len(sentences), *said, *_felt(note), 0, 0)
+            for one in sentences:
+                at = self._terms_used + len(terms)
+                terms += one.terms
+                rows.append((*one[:3], one.flags | flags, *one[4:7], at, at + len(one.terms), *shared))
         if not rows:
             return
-        size = self.size + len(rows)
+        size, used = self.size + len(rows), self._terms_used + len(terms)
         for name, values in zip(_COLUMNS, zip(*rows, strict=True), strict=True):
             column = self._columns[name] = grown(self._columns[name], size)
             column[self.size : size] = values
-        self.postings.add(self.size, [one.terms for _, passages in new for one in passages])
-        self.size = size
+        self._heads, self._terms = grown(self._heads, size), grown(self._terms, used)
+        self._heads[self.size : size], self._terms[self._terms_used : used] = heads, terms
+        self.postings.add(self.size, [one.terms for _, sentences in new for one in sentences])
+        self.size, self._terms_used = size, used
         if self.vectors is not None:
             self.vectors.reserve(size)
 
     def _revise(self, note: Note) -> None:
         own = self.rows_of(note.id)
         rows = slice(own.start, own.stop)
-        self["flags"][rows] = self["flags"][rows] & _OWN_FLAGS | traits.flags_of(note)
+        self["flags"][rows] = self["flags"][rows] & traits.OF_WORDS | traits.flags_of(note)
         self["importance"][rows], self["emotion"][rows], self["feedback"][rows] = _felt(note)
         self.fingerprints[rows] = [note.fingerprint] * len(own)
 
@@ -227,7 +237,8 @@ class Index:
             return
         for row in rows:
             self.ids[row], self.fingerprints[row] = "", None
-        for column in self._columns.values():
+            self._terms[self["terms_from"][row] : self["terms_to"][row]] = 0
+        for column in (*self._columns.values(), self._heads):
             column[rows] = 0
         self.postings.remove(rows)
         if self.vectors is not None:

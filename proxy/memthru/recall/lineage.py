@@ -103,20 +103,6 @@ class Lineage:
         """The messages that a fact quotes, or the facts that quote a message."""
         return self._facts[note_id].sources if note_id in self._facts else self._by_source.get(note_id, ())
 
-    stale = 1
-
-    def overtaken(self, note_id: str) -> list[str]:
-        own = [note_id] if note_id in self._facts else self._by_source.get(note_id, ())
-        facts = map(self._facts.__getitem__, own)
-        return [one.id for one in facts if one.hidden == "retracted" or (one.until and not one.hidden)]
-
-    def quoted(self, fact_id: str) -> int:
-        return 8 * len(self._facts[fact_id].quote)
-
-    def successors(self, fact_id: str) -> Iterable[str]:
-        facts = map(self._facts.__getitem__, self._by_slot[self._facts[fact_id].slot])
-        return [one.id for one in facts if not one.until and not one.hidden]
-
     def facts_in(self, line: Line) -> list[str]:
         """The facts that quote this line, or the fact that it is."""
         if line.id in self._facts:

@@ -1,7 +1,7 @@
 """An embedder with what recall must know of it: its scale, its languages and the topics of a life."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,14 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memthru.notes import Note
-from memthru.recall import passages
+from memthru.recall import passages, traits
 from memthru.recall.embedders import Embedder, Floats
 from memthru.text.detection import language_of
 from memthru.text.intents import Intent, Intents, catalogue
 from memthru.text.words import words as words_of
 
-_TOPICS = tomllib.loads(files("memthru.recall").joinpath("topics.toml").read_text("utf-8"))
+_TOPICS = tomllib.loads(files("memthru.text").joinpath("life_topics.toml").read_text("utf-8"))
 TOPICS = tuple(_TOPICS)
+HEADS: tuple[Intent, ...] = (
+    "statement",
+    "state",
+    "change",
+    "preference",
+    "instruction",
+    "sensitive",
+    "small_talk",
+    "past",
+    "resume",
+)
+"""What the index knows of each sentence. A change here or to the topics needs a new `passages.RECIPE`."""
 
 # The scale that weights and thresholds assume, close to the default embedder's own: the mean cosine between a
 # question and a statement of different topics, and of one topic. Every embedder's cosines are mapped onto it.
@@ -27,9 +39,8 @@ _TRANSLATIONS = (
     ("I work at a bank", "я работаю в банке"),
     ("we are going to the sea in summer", "wir fahren im Sommer ans Meer"),
 )
-# Later passages of a longer note are found by keyword alone.
-_MOST_PASSAGES = 256
-_CUE_CHARACTERS = 400
+# The rest of a longer note is found by keyword alone. Embedding all of a reply would be most of a turn's cost.
+_MOST_EMBEDDED, _OF_A_REPLY = 256, 1
 
 
 class Asked(NamedTuple):
@@ -60,6 +71,7 @@ class Meaning:
         self._embedder = embedder
         self._asked, self._said = _Examples(embedder, "asked"), _Examples(embedder, "said")
         self.width = self._said.lines.shape[1]
+        self.stride = self.width + len(TOPICS) + len(HEADS)
         self.label = f"{embedder.name}/{self.width}/{passages.RECIPE}"
         """Stored with each vector. Only vectors with this label are ever compared with this embedder's."""
         self.intents = Intents(catalogue.find(embedder.passages))
@@ -92,18 +104,30 @@ class Meaning:
         return self.intents.scores(sentences, vectors)
 
     def of_notes(self, notes: Sequence[Note]) -> list[bytes]:
-        """Each note's vectors as they are stored: a row of signed bytes for each passage, zeros where none."""
-        texts = [embedded_texts(note) for note in notes]
+        """Each note's rows as they are stored, in signed bytes: a sentence's vector, its topics and its heads."""
+        texts = [self._embedded_texts(note) for note in notes]
         flat = [text for some in texts for text in some]
-        known = [place for place, text in enumerate(flat) if self.knows(words_of(text))]
-        rows = np.zeros((len(flat), self.width), np.int8)
-        if known:
-            rows[known] = quantised(self._embedder.passages([flat[place] for place in known]))
+        rows = np.zeros((len(flat), self.stride), np.int8)
+        if known := [place for place, text in enumerate(flat) if self.knows(words_of(text))]:
+            sentences = [flat[place] for place in known]
+            vectors = self._embedder.passages(sentences)
+            heads = hundredths(self.intents.scores(sentences, vectors))
+            rows[known] = np.hstack((quantised(vectors), self._topics_of(vectors), heads))
         ends = list(accumulate(map(len, texts)))
         return [rows[end - len(some) : end].tobytes() for some, end in zip(texts, ends, strict=True)]
 
-    def topics_of(self, vectors: Floats) -> NDArray[np.int8]:
-        """How much each passage is on each topic, in hundredths: less if another is nearer, or all are near."""
+    def _embedded_texts(self, note: Note) -> list[str]:
+        """What stands for each of a note's first rows. The first carries the quote and cues, if they can be read."""
+        if note.kind == "fragment":
+            return []
+        spans = passages.spans_of(note)[: _OF_A_REPLY if note.source == "replied" else _MOST_EMBEDDED]
+        texts = [note.text[start:end].strip() for start, end in spans]
+        if (cues := traits.cues_of(note)) and self.knows(words_of(cues)):
+            texts[0] += f" {cues}"
+        return texts
+
+    def _topics_of(self, vectors: Floats) -> NDArray[np.int8]:
+        """How much each sentence is on each topic, in hundredths: less if another is nearer, or all are near."""
         near = self.scaled(self._said.nearness(vectors))
         clear = near - 0.4 * (near.max(axis=1, keepdims=True) - near) - near.mean(axis=1, keepdims=True)
         shares: NDArray[np.int8] = np.clip(np.rint((clear + 0.13) * 100), -100, 100).astype(np.int8)
@@ -126,15 +150,13 @@ def quantised(vectors: Floats) -> NDArray[np.int8]:
     return values
 
 
-def embedded_texts(note: Note) -> list[str]:
-    """What stands for each of a note's passages. The first carries the note's quote and cues."""
-    if note.kind == "fragment":
-        return []
-    text = note.text[: _MOST_PASSAGES * 600]
-    texts = [text[start:end] for start, end in passages.split(text)[:_MOST_PASSAGES]]
-    texts[0] = " ".join(filter(None, (texts[0], cues_of(note))))
-    return texts
+def hundredths(scores: Mapping[Intent, Floats]) -> NDArray[np.int8]:
+    """The scores of `HEADS`, with a row for each sentence."""
+    return np.rint(np.stack([scores[head] for head in HEADS], axis=1) * 100).astype(np.int8)
 
 
-def cues_of(note: Note) -> str:
-    return " ".join(filter(None, (note.quote, *note.cues)))[:_CUE_CHARACTERS]
+def heard_in(text: str, meaning: Meaning | None, vector: Floats | None) -> dict[Intent, float]:
+    """A prompt's intents: by its vector and its words, or by its words alone."""
+    intents = meaning.intents if meaning else Intents()
+    scores = intents.scores([text], None if vector is None else vector[None])
+    return {intent: float(score[0]) for intent, score in scores.items()}

@@ -17,7 +17,7 @@ from memthru.recall import traits
 from memthru.recall.chroma import Chroma, is_gone
 from memthru.recall.embedders import Floats
 from memthru.recall.index import Index
-from memthru.recall.shortlist import Nearest
+from memthru.recall.search import Nearest
 from memthru.recall.vectors import grown
 from memthru.settings import Settings
 

@@ -1,78 +1,199 @@
-"""Filling a budget of tokens with ranked passages."""
+"""Fills a budget of tokens with the chosen rows, each with whatever it must not be shown without."""
 
-from collections.abc import Mapping
+import re
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from typing import NamedTuple
 
 from memthru import tokens
 from memthru.notes import Note
 from memthru.recall import block, traits
-from memthru.recall.block import Block, Shown
+from memthru.recall.block import Block, Shown, Span
 from memthru.recall.index import Index
-from memthru.recall.ranking import Ranking
+from memthru.recall.lineage import LastWord, Line, covers
+from memthru.recall.ranking import IsHeld, Ranking, is_sensitive
 
-# A date as a heading, and the frame and preamble of a block. The block is counted exactly at the end.
-HEADING, FRAME = 7, 24
+# Tokens of a date as a heading, of a line's source, and of the block's frame. The block is counted exactly at the end.
+HEADING, SOURCE, FRAME = 7, 4, 24
 _RECENT_SHARE = 0.25
 # Replies are long, and one question about them can match many. They leave room for what the user said.
 _REPLY_SHARE = 0.6
-_FEW_WORDS = 16  # in characters
+# A sentence with no more terms than this beyond a fact's says the same as the fact.
+_FEW_TERMS = 2
+_LEANED_ON = 40  # tokens at most
+_LINE = re.compile(r"^([ \t]*+)(\S[^\n]{0,119})\n?", re.MULTILINE)
+_OUTLINED_CHARACTERS = 100_000
 
 
 class Packed(NamedTuple):
     shown: Shown
     row: int
-    """Its best passage."""
+    """The row that it was chosen for. A last word has that of the line which it overtook."""
 
 
-def pack(index: Index, ranking: Ranking, budget: int, limit: int, offset: float, once: bool) -> list[Packed]:
-    """Greedily, best first. `offset` is the time zone's, in seconds; `once` leaves out repeated words."""
-    rows = ranking.rows + ranking.recent
-    columns = (index[name][rows].tolist() for name in ("cost", "time", "digest", "flags"))
-    known = {row: facts for row, *facts in zip(rows, *columns, strict=True)}
-    left = budget - FRAME
-    days: set[float] = set()
-    digests: set[int] = set()
-    taken: dict[str, list[int]] = {}
+class _Packer:
+    def __init__(
+        self, index: Index, ranking: Ranking, budget: int, limit: int, offset: float, held: IsHeld
+    ) -> None:
+        self._index, self._ranking, self._held = index, ranking, held
+        self._limit, self._offset = min(filter(None, (limit, ranking.most_notes)), default=0), offset
+        self._ranked = set(ranking.rows)
+        self.left = budget - FRAME
+        self.taken: dict[str, list[int]] = {}
+        self._chosen_for: dict[str, int] = {}
+        self._outdated: set[str] = set()
+        self._days: set[float] = set()
+        self._said: set[tuple[int, float]] = set()
 
-    def take(row: int, most: float) -> bool:
-        nonlocal left
-        cost, time, digest, _ = known[row]
-        note_id, day = index.ids[row], (time + offset) // 86400
-        if row in taken.get(note_id, ()) or (once and digest in digests):
-            return True
-        cost += HEADING * (day not in days)
-        if cost > min(left, most) or (note_id not in taken and len(taken) >= limit > 0):
-            return False
-        left -= cost
-        days.add(day)
-        digests.add(digest)
-        taken.setdefault(note_id, []).append(row)
-        return True
+    def take(self, row: int, most: float) -> int:
+        """Add a row with its companions, if all fit within `most` tokens. Returns what they cost."""
+        index, ranking = self._index, self._ranking
+        if index["cost"][row] > min(self.left, most) or self._has(row):
+            return 0
+        line = self._line(row)
+        if index.lineage.dead(line) or self._told_by_twin(line):
+            return 0
+        for fact in index.lineage.facts_in(line) if ranking.discreet else ():
+            # A fact that says all that its sentence does is shorter, and tells since when it has not been true.
+            own = index.rows_of(fact)[:1]
+            if fact != line.id and self._ranked.intersection(own) and self._says_no_more(line, own):
+                return self.take(own[0], most)
+        words = index.lineage.last_words(line)
+        rows = [one for word in words for one in self._rows_of(word)]
+        private = ranking.discreet and any(is_sensitive(index, one) for one in (row, *rows))
+        if private and row not in ranking.private:
+            return 0
+        # Under a policy that wants the newest notes, what replaced one is among them anyway.
+        rows = [one for one in rows if ranking.discreet and not self._told_by_twin(self._line(one))]
+        outdated = bool(words or index["flags"][row] & traits.PAST)
+        if not outdated or ranking.former or not self._only_a_past_fact(line):
+            rows += [row, *self._leaned_on(row)]
+        new = [one for one in dict.fromkeys(rows) if not (self._has(one) or self._held(one))]
+        return self.add(new, row, most, outdated)
 
-    # A fact and the message that it quotes say the same, so the second waits until all else has had its turn.
+    def add(self, rows: Sequence[int], chosen: int, most: float, outdated: bool = False) -> int:
+        index = self._index
+        notes = {index.ids[row] for row in rows} - self.taken.keys()
+        days = {self._day(row) for row in rows} - self._days
+        cost = int(sum(index["cost"][row] for row in rows)) + SOURCE * len(notes) + HEADING * len(days)
+        if cost > min(self.left, most) or (notes and len(self.taken) >= self._limit > 0):
+            return 0
+        self.left -= cost
+        self._days |= days
+        for row in rows:
+            self.taken.setdefault(index.ids[row], []).append(row)
+            self._chosen_for.setdefault(index.ids[row], chosen)
+            self._said.add(self._saying(row))
+        if outdated and chosen in rows:
+            self._outdated.add(index.ids[chosen])
+        return cost
+
+    def packed(self) -> list[Packed]:
+        found = []
+        for note_id, rows in self.taken.items():
+            spans = (
+                () if len(rows) == self._index["siblings"][rows[0]] else tuple(map(self._span, sorted(rows)))
+            )
+            found.append(Packed(Shown(note_id, spans, note_id in self._outdated), self._chosen_for[note_id]))
+        return found
+
+    def _has(self, row: int) -> bool:
+        return row in self.taken.get(self._index.ids[row], ()) or self._saying(row) in self._said
+
+    def _saying(self, row: int) -> tuple[int, float]:
+        """The same words are shown once, or once for each time that they were said if they are being counted."""
+        return int(self._index["digest"][row]), self._index["time"][row] if self._ranking.each_time else 0
+
+    def _told_by_twin(self, line: Line) -> bool:
+        """A fact whose sentence is shown, or a sentence that says no more than the facts from it that are."""
+        index = self._index
+        twins = (one for twin in index.lineage.twins(line.id) for one in index.rows_of(twin))
+        shown = [one for one in twins if one in self.taken.get(index.ids[one], ()) or self._held(one)]
+        return self._ranking.discreet and self._says_no_more(line, shown)
+
+    def _only_a_past_fact(self, line: Line) -> bool:
+        """Whether the last word can take the line's place, since it says nothing but what has changed."""
+        index = self._index
+        facts = (row for fact in index.lineage.facts_in(line) for row in index.rows_of(fact))
+        return self._says_no_more(line, [row for row in facts if index["flags"][row] & traits.PAST])
+
+    def _says_no_more(self, line: Line, rows: Sequence[int]) -> bool:
+        told = set().union(*map(self._index.terms_of, rows))
+        return bool(rows) and len(line.terms - told) <= min(_FEW_TERMS, len(line.terms) - 1)
+
+    def _leaned_on(self, row: int) -> list[int]:
+        """The sentence before one such as "it was 40 dollars", if that can be shown on its own."""
+        index = self._index
+        if index["flags"][row] & (traits.LEANS | traits.REPLY) != traits.LEANS or not self._ranking.discreet:
+            return []
+        earlier = [row - 1] if row > index["first"][row] else index.note_rows(index["before"][row])[-1:]
+        return [
+            one
+            for one in earlier
+            if index["cost"][one] <= _LEANED_ON
+            and not (index["flags"][one] & (traits.WRONG | traits.PINNED) or is_sensitive(index, one))
+            and not (index.lineage.dead(line := self._line(one)) or index.lineage.last_words(line))
+        ]
+
+    def _rows_of(self, word: LastWord) -> list[int]:
+        index = self._index
+        rows = [row for row in index.rows_of(word.id) if not index["flags"][row] & traits.WRONG]
+        return [row for row in rows if covers(word.quote, index.terms_of(row))][:2] or rows[:1]
+
+    def _line(self, row: int) -> Line:
+        index = self._index
+        return Line(index.ids[row], self._span(row), index.terms_of(row), float(index["time"][row]))
+
+    def _span(self, row: int) -> Span:
+        return int(self._index["start"][row]), int(self._index["end"][row])
+
+    def _day(self, row: int) -> float:
+        return float((self._index["time"][row] + self._offset) // 86400)
+
+
+def pack(
+    index: Index, ranking: Ranking, budget: int, limit: int, offset: float, held: IsHeld
+) -> list[Packed]:
+    """Greedily, best first. `offset` is the time zone's, in seconds."""
+    packer = _Packer(index, ranking, budget, limit, offset, held)
+    if work := ranking.work:
+        rows = index.note_rows(work)
+        # Rows are counted apart, so their sum can fall a little short.
+        if not packer.add(rows, work, packer.left - len(rows)):
+            span = (int(index["start"][work]), int(index["end"][work]))
+            return [Packed(Shown(index.ids[work], (span,), outline=True), work)]
+    replies = budget * _REPLY_SHARE if ranking.discreet else budget
     later: list[int] = []
-    replies = budget * _REPLY_SHARE if once else budget
-    reserved = False
-    for row in ranking.rows:
-        cost, _, _, flags = known[row]
-        if cost > left:
+    recent = iter(ranking.recent)
+    for row, cost, flags in zip(
+        ranking.rows, *(index[name][ranking.rows].tolist() for name in ("cost", "flags")), strict=True
+    ):
+        if cost > packer.left:
             continue
-        if _said_already(index, row, taken) or (flags & traits.REPLY and cost > replies and taken):
+        if flags & traits.REPLY and cost > replies and packer.taken:
             later.append(row)
-        elif take(row, left):
-            replies -= cost * bool(flags & traits.REPLY)
-            if not reserved:
-                reserved = True
-                next((recent for recent in ranking.recent if take(recent, budget * _RECENT_SHARE)), None)
+        elif spent := packer.take(row, budget):
+            replies -= spent * bool(flags & traits.REPLY)
+            if any(
+                one in packer.taken.get(index.ids[one], ()) or packer.take(one, budget * _RECENT_SHARE)
+                for one in recent
+            ):
+                recent = iter(())
     for row in later:
-        take(row, left)
-    return [Packed(_shown(index, own, ranking), own[0]) for own in taken.values()]
+        packer.take(row, budget)
+    return packer.packed()
 
 
 def fitted(made: Block, notes: Mapping[str, Note], budget: int) -> Block:
     """The block without as many of its last notes as it takes to fit the budget exactly."""
     zone = block.zone_of(made.zone)
+    room = budget - FRAME - HEADING
+    made = replace(
+        made,
+        shown=tuple(_outlined(notes[one.id], one, room, zone) if one.outline else one for one in made.shown),
+    )
     while (over := tokens.count_once(block.render(made, notes)) - budget) > 0:
         if not made.shown:
             return replace(made, nothing_found=False)
@@ -84,16 +205,23 @@ def fitted(made: Block, notes: Mapping[str, Note], budget: int) -> Block:
     return made
 
 
-def _said_already(index: Index, row: int, taken: Mapping[str, list[int]]) -> bool:
-    """A fact whose message is shown, or a message that says little more than its facts that are."""
-    twins = [taken[twin][0] for twin in index.lineage.twins(index.ids[row]) if twin in taken]
-    if not twins or index["flags"][row] & traits.KINDS["fact"]:
-        return bool(twins)
-    start, end = index["start"], index["end"]
-    return bool(end[row] - start[row] <= (end[twins] - start[twins]).sum() + _FEW_WORDS)
-
-
-def _shown(index: Index, rows: list[int], ranking: Ranking) -> Shown:
-    whole = len(rows) == index["siblings"][rows[0]]
-    spans = () if whole else tuple((int(index["start"][row]), int(index["end"][row])) for row in sorted(rows))
-    return Shown(index.ids[rows[0]], spans, not ranking.outdated.isdisjoint(rows))
+def _outlined(note: Note, shown: Shown, budget: int, zone: tzinfo) -> Shown:
+    """The passage that fits the prompt best, with the lines that open a block or a section, outermost first."""
+    lines = list(_LINE.finditer(note.text, 0, _OUTLINED_CHARACTERS))
+    depths = [len(line[1]) for line in lines]
+    opens = [
+        depth < below or line[2].startswith("#")
+        for line, depth, below in zip(lines, depths, [*depths[1:], 0], strict=True)
+    ]
+    ranked = sorted(range(len(lines)), key=lambda place: (depths[place] > 0, not opens[place], depths[place]))
+    headings = sum(opens[place] and not depths[place] for place in ranked)
+    spans = [lines[place].span() for place in ranked]
+    spans[headings:headings] = shown.spans
+    fits = bisect_right(
+        range(1, len(spans) + 1),
+        budget,
+        key=lambda size: tokens.count(
+            block.line(note, shown._replace(spans=tuple(spans[:size])), zone) + "\n"
+        ),
+    )
+    return shown._replace(spans=tuple(sorted(spans[: max(fits, 1)])))

@@ -1,34 +1,62 @@
-"""Where a long text is cut, so that it can be recalled by the passage."""
+"""Cuts a note into the units that are ranked: sentences, or for a reply passages of about 110 tokens."""
 
 import re
+from importlib.metadata import version
 
-from memthru.recall.block import Span
+from memthru.notes import Note
+from memthru.text.sentences import Span, sentence_spans
 
 # Stored vectors follow these cuts, so a change here needs a new number: it is part of the vectors' label.
-RECIPE = 1
-_LONGEST = 520
-_SHORTEST = 120
+RECIPE = f"2-{version('sentencex')}"
+_LONGEST, _SHORTEST = 520, 120
+# A sentence shorter than this ("Thanks!", "It's true.") is joined to its neighbour. Both are in bytes.
+_SCRAP, _JOINED = 25, 300
+# The rest of a longer note is cut into passages, so that a pasted log does not become a row for each line.
+_MOST_SENTENCES = 200
 _BREAKS = (re.compile(r"[.!?]['\")\]]?\s|[。！？]|\n"), re.compile(r"[,;:]\s|[，、；]"), re.compile(r"\s"))
 
 
-def split(text: str) -> list[Span]:
-    """Spans of about 110 tokens or less, cut at the end of a sentence where there is one."""
+def spans_of(note: Note) -> list[Span]:
+    """A reply is seldom recalled and reads badly in pieces, and a fact is one statement."""
+    return split(note.text) if note.source == "replied" or note.kind == "fact" else _sentences(note.text)
+
+
+def split(text: str, start: int = 0, end: int | None = None) -> list[Span]:
+    """Passages of about 110 tokens or less, cut at the end of a sentence where there is one."""
+    end = len(text) if end is None else end
     spans: list[Span] = []
-    start = 0
     while True:
-        room = _room(text[start : start + _LONGEST])
-        left = len(text) - start
-        if left <= room:
-            return [*spans, (start, len(text))]
+        room = _room(text[start : min(end, start + _LONGEST)])
+        if end - start <= room:
+            return [*spans, (start, end)]
         # The last two passages share what is left, so that neither is a scrap.
-        end = _cut(text, start, start + min(room, left * 2 // 3), room * _SHORTEST // _LONGEST)
-        spans.append((start, end))
-        start = end
+        cut = _cut(text, start, start + min(room, (end - start) * 2 // 3), room * _SHORTEST // _LONGEST)
+        spans.append((start, cut))
+        start = cut
+
+
+def _sentences(text: str) -> list[Span]:
+    spans: list[Span] = []
+    last = 0
+    for start, end in sentence_spans(text):
+        if len(spans) >= _MOST_SENTENCES:
+            return spans + split(text, start)
+        size = _bytes(text[start:end])
+        if spans and min(last, size) < _SCRAP and last + size <= _JOINED:
+            spans[-1], last = (spans[-1][0], end), last + size + 1
+        else:
+            spans += split(text, start, end)
+            last = size
+    return spans or [(0, len(text))]
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def _room(text: str) -> int:
     """Scripts that take more bytes take more tokens too."""
-    return _LONGEST if text.isascii() else _LONGEST * len(text) // len(text.encode(errors="replace"))
+    return _LONGEST if text.isascii() else _LONGEST * len(text) // _bytes(text)
 
 
 def _cut(text: str, start: int, limit: int, shortest: int) -> int:

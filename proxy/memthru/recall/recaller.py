@@ -1,6 +1,6 @@
 """Recall for one installation: the embedder, the indexes, and the order of a search's steps."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Literal
@@ -9,7 +9,7 @@ from memthru import tokens
 from memthru.cache import Caches
 from memthru.notes import Note, Space
 from memthru.policy import Policy
-from memthru.recall import block, packing, prompts, ranking, typos
+from memthru.recall import block, packing, ranker, selection
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.embedders import Floats, unit
 from memthru.recall.embedding import Ahead, Embedding
@@ -18,15 +18,15 @@ from memthru.recall.fragments import Fragments
 from memthru.recall.index import Index
 from memthru.recall.indexes import Indexes
 from memthru.recall.loader import State
-from memthru.recall.meaning import Meaning
+from memthru.recall.meaning import Meaning, heard_in
 from memthru.recall.mirrors import Mirrors
-from memthru.recall.prompts import Prompt
-from memthru.recall.ranking import Ranking, Vector
-from memthru.recall.signals import Search
+from memthru.recall.ranking import Ranking, Reason
+from memthru.recall.search import Search
 from memthru.settings import Settings
 from memthru.store import notes, spaces
 from memthru.store.database import Database
 from memthru.store.spaces import SpaceState
+from memthru.text import prompts, typos
 
 if TYPE_CHECKING:
     from memthru.upstream import Upstreams
@@ -52,6 +52,8 @@ class Query:
     patience: float | None = 10.0
     """Seconds to wait for a space that is not in memory, before searching it by a few keywords instead."""
     ahead: Ahead | None = None
+    only: Collection[str] | None = None
+    """Ids of the only notes to rank."""
 
 
 @dataclass
@@ -60,6 +62,8 @@ class Pick:
     score: float
     why: dict[str, float]
     """What each signal added to the score."""
+    probability: float = 1.0
+    """That it bears on the prompt. Unlike scores, these can be compared between prompts and between spaces."""
 
 
 @dataclass
@@ -126,8 +130,7 @@ class Recaller:
         if (index := self.indexes.peek(space)) is None or index.vectors is None:
             return None
         prompt = prompts.read(words, (), time, zone, index.speakers)
-        meaning = index.vectors.meaning
-        return None if prompt.filler or prompt.vague else self._embedding.begin_query(meaning, prompt.text)
+        return self._embedding.begin_query(index.vectors.meaning, prompt.text)
 
     def recall(self, state: SpaceState, query: Query, policy: Policy) -> Recalled:
         """The notes for one turn. Pins are never among them, and fragments have a budget of their own."""
@@ -155,10 +158,9 @@ class Recaller:
         made = replace(made, shown=tuple(one.shown for one in packed), nothing_found=unanswered)
         made = packing.fitted(made, found, query.budget)
 
-        packed = packed[: len(made.shown)]
-        picks = _picks(ranked, {one.shown.id: one.row for one in packed})
+        picks = _picks(ranked, {one.shown.id: one.row for one in packed[: len(made.shown)]})
         picks += [Pick(note.id, 1.0, {"fragment": 1.0}) for note in fragments]
-        shown = {one.shown.id: one.shown for one in packed} | {note.id: Shown(note.id) for note in fragments}
+        shown = {one.id: one for one in made.shown} | {note.id: Shown(note.id) for note in fragments}
         missed: dict[str, int] = {}
         for row in ranked.rows + ranked.others:
             if len(missed) == _NEAR_MISSES:
@@ -227,47 +229,40 @@ class Recaller:
             spans = query.held_spans.get(note_id)
             return spans is not None and any(start <= index["start"][row] < end for start, end in spans)
 
-        by_prompt = wanted.select == "ranked"
-        vector: Vector = _no_vector
-        nearest = None
-        if by_prompt:
-            speakers = set(index.speakers) - {0}
-            prompt = prompts.read(query.words, query.earlier, query.time, query.zone, speakers)
-            if prompt.filler and query.gate and wanted.quiet:
-                return Ranking(), []
-            if meaning is not None and index.size > 1 and not prompt.vague:
-                vector = self._vector(meaning, prompt, query.ahead)
-            nearest = self.mirrors.follow(index)
+        offset = (query.zone.utcoffset(query.time.replace(tzinfo=None)) or timedelta()).total_seconds()
+        if wanted.select == "newest":
+            with index.lock:
+                ranked = selection.newest(index, wanted, query.budget, held)
+                return ranked, packing.pack(index, ranked, query.budget, wanted.limit, offset, held)
+
+        prompt = prompts.read(query.words, query.earlier, query.time, query.zone, set(index.speakers) - {0})
+        vector = self._vector(meaning, prompt.text, query.ahead)
+        # A prompt in a language that the space's embedder does not know may be understood by the other one.
+        reader = meaning if vector is not None or meaning is None else self._embedding.for_text(prompt.text)
+        heard = heard_in(
+            prompt.text, reader, vector if reader is meaning else self._vector(reader, prompt.text, None)
+        )
+        if query.gate and wanted.quiet and selection.is_small_talk(prompt, heard):
+            return Ranking(), []
+        if vector is not None and (earlier := self._vector(meaning, prompt.earlier, None)) is not None:
+            vector = unit(vector + _EARLIER_SHARE * earlier)
+        nearest = self.mirrors.follow(index)
         with index.lock:
-            if by_prompt:
-                index.link()
-                prompt = typos.corrected(prompt, index.postings)
-                if prompt.last_chat:
-                    prompt = replace(prompt, periods=ranking.last_chat(index, held))
-                if meaning is None or index.vectors is None or index.vectors.meaning.label != meaning.label:
-                    vector = _no_vector
-                linked = index.graph.candidates(f"{query.words[:1000]} {prompt.earlier}")
-                search = Search(index, prompt, query.time.timestamp(), linked)
-                ranked = ranking.rank(search, vector, wanted, query.budget, held, nearest, query.gate)
-            else:
-                ranked = ranking.newest(index, wanted, query.budget, held)
-            offset = (query.zone.utcoffset(query.time.replace(tzinfo=None)) or timedelta()).total_seconds()
-            return ranked, packing.pack(index, ranked, query.budget, wanted.limit, offset, once=by_prompt)
+            index.link()
+            if meaning is None or index.vectors is None or index.vectors.meaning.label != meaning.label:
+                vector = None
+            prompt = typos.corrected(prompt, index.postings.spread)
+            search = Search(index, prompt, heard, vector, query.time.timestamp(), nearest, query.only)
+            model = ranker.shipped(ranker.reading_of(search))
+            ranked = selection.select(search, model, wanted, query.budget, held, query.gate)
+            return ranked, packing.pack(index, ranked, query.budget, wanted.limit, offset, held)
 
-    def _vector(self, meaning: Meaning, prompt: Prompt, ahead: Ahead | None) -> Vector:
-        """What is not on its way is embedded now, since the index is locked when the vector is asked for."""
-        if ahead and (ahead.text != prompt.text or ahead.meaning is not meaning):
-            ahead = None
-        own = None if ahead else self._embedding.of_query(meaning, prompt.text)
-        if ahead is None and own is None:
-            return _no_vector
-        earlier = self._embedding.of_query(meaning, prompt.earlier) if prompt.earlier else None
-
-        def vector() -> Floats | None:
-            found = ahead.vector.result() if ahead else own
-            return found if found is None or earlier is None else unit(found + _EARLIER_SHARE * earlier)
-
-        return vector
+    def _vector(self, meaning: Meaning | None, text: str, ahead: Ahead | None) -> Floats | None:
+        if meaning is None or not text:
+            return None
+        if ahead and ahead.text == text and ahead.meaning is meaning:
+            return ahead.vector.result()
+        return self._embedding.of_query(meaning, text)
 
     def _fired(self, index: Index, query: Query, policy: Policy) -> list[str]:
         if not policy.fragments.budget:
@@ -277,14 +272,13 @@ class Recaller:
         return [key for key in fired if key not in query.held and key not in index.pins][:_MOST_FRAGMENTS]
 
 
-def _no_vector() -> None:
-    return None
-
-
 def _picks(ranked: Ranking, rows: dict[str, int]) -> list[Pick]:
     """Best first."""
-    reasons = zip(rows, ranked.why(list(rows.values())), strict=True)
-    picks = [Pick(key, round(sum(why.values()), 2), why) for key, why in reasons]
+    reasons = {key: ranked.reason(row) or Reason({}, 0.0) for key, row in rows.items()}
+    picks = [
+        Pick(key, round(sum(why.values()), 2), why, round(chance, 4))
+        for key, (why, chance) in reasons.items()
+    ]
     return sorted(picks, key=lambda pick: -pick.score)
 
 

@@ -1,309 +1,260 @@
-"""The named signals. Each gives a number for each candidate passage; the policy's weights add them up."""
+"""What the ranker is told of each candidate, and of the prompt. A feature is named `signal.detail`.
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+A signal is the sum of its features times their fitted weights. Policies and `why` know only the signals.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memthru.recall import lexicon, traits
+from memthru.recall import traits
 from memthru.recall.embedders import Floats
-from memthru.recall.index import Index
-from memthru.recall.postings import Hits, Rows
-from memthru.recall.prompts import Prompt
+from memthru.recall.postings import Rows
+from memthru.recall.search import DAY, Search
 
-DAY = 86400.0
-# How much a term counts in the passages around one: four before it, then two after.
-_BEFORE, _AFTER = (0.7, 0.6, 0.3, 0.3), (0.4, 0.3)
+Flags = NDArray[np.bool_]
+
+# How much a term counts in the notes around one: three before it, then two after.
+_BEFORE, _AFTER = (0.7, 0.6, 0.3), (0.4, 0.3)
 _NEARBY = np.array(_BEFORE + _AFTER, np.float32)
-# A small space says little about how rare a word is, so it counts as if it had this many more passages.
-_UNSEEN_PASSAGES = 30
+_FEW, _SHORT = 6, 24  # in rows, and in tokens
 _HALF_LIFE = 30 * DAY
-_SHORT_LINE = 18
 _UNRELATED, _CLEAR = 0.15, 0.42
-# A topic's share where the prompt names it, and what a word on it adds to a passage's nearness to it.
-_NAMED, _NAMED_TERSELY, _NAMED_BREADTH = 0.4, 0.8, 0.6
-_MARKED, _MARKED_ALONE, _BROAD = 0.15, 0.4, 0.3
-
-
-@dataclass
-class Search:
-    """One prompt against one index, with what is worked out once for all rows.
-
-    It begins with the words alone, so that they can be looked up while the prompt is being embedded.
-    """
-
-    index: Index
-    prompt: Prompt
-    now: float
-    linked: dict[str, float]
-    """What the graph found, by note."""
-    vector: Floats | None = None
-    """None without an embedder, or for a language that it does not know."""
-    topics: dict[int, float] = field(default_factory=dict)
-    breadth: float = 0.0
-
-    def understand(self, vector: Floats | None) -> None:
-        if vector is not None and self.index.vectors is not None:
-            self.vector = vector
-            self.topics, self.breadth = self.index.vectors.meaning.topics_asked(vector)
-        if named := self.prompt.topics:
-            share = (_NAMED_TERSELY if self.prompt.terse else _NAMED) / len(named)
-            self.topics = self.topics | {topic: max(share, self.topics.get(topic, 0)) for topic in named}
-            self.breadth = max(self.breadth, _NAMED_BREADTH * self.prompt.terse)
-
-    @cached_property
-    def marked(self) -> Floats:
-        """For each row, the share of the prompt's topics that one of its words shows."""
-        hits = self.index.postings.find([lexicon.MARKS[topic] for topic in self.topics])
-        shares = np.array([*self.topics.values()])
-        return np.bincount(hits.rows, shares[hits.terms], self.index.size).astype(np.float32)
-
-    @cached_property
-    def hits(self) -> Hits:
-        return self.index.postings.find(list(self.prompt.terms))
-
-    @cached_property
-    def rarity(self) -> Floats:
-        """Each term's inverse document frequency, times what the prompt gives it."""
-        spread, total = self.hits.spread, self.index.size - self.index.dead + _UNSEEN_PASSAGES
-        rarity = np.log1p((total - spread + 0.5) / (np.maximum(spread, 1) + 0.5))
-        return (rarity * list(self.prompt.terms.values())).astype(np.float32)
-
-    @cached_property
-    def term_weights(self) -> Floats:
-        found = self.rarity * (self.hits.spread > 0)
-        weights: Floats = found / max(float(np.sqrt(found @ found)), 1e-6)
-        return weights
 
 
 class Candidates:
-    """Some rows of the index, and what is known of each."""
+    """Some rows of the index, and how each fits the prompt."""
 
     def __init__(self, search: Search, rows: Rows) -> None:
-        self.search, self.rows = search, rows
-        self.prompt, self._index = search.prompt, search.index
-        self.flags = self["flags"]
-        self.own, self.nearby = self._term_counts()
-        self.saturated = _saturated(self.own)
-        self.cover: Floats = (self.own > 0) @ search.rarity / max(float(search.rarity.sum()), 1e-6)
+        self.search, self.rows, index = search, rows, search.index
+        self.flags, self.heads = self["flags"], index.heads_of(rows)
+        self.own, self.in_note, self.nearby = self._term_counts()
+        shares = search.rarity / max(float(search.rarity.sum()), 1e-6)
+        self.cover: Floats = (self.own > 0) @ shares
         """The share of the prompt's terms that each holds, the rare ones counting most."""
-        # Where there is no vector to compare, shared words are the best guess at shared meaning.
-        self.cosine: Floats = np.float32(0.08) + np.float32(0.55) * np.sqrt(self.cover)
-        self.compared = np.zeros(len(rows), np.bool_)
+        self.note_cover: Floats = (self.in_note > 0) @ shares
+        self.nearby_cover: Floats = (self.in_note + self.nearby > 0) @ shares
+        self.cosine: Floats = np.zeros(len(rows), np.float32)
         self.usual: Floats = np.zeros(len(rows), np.float32)
-        vectors = self._index.vectors
-        if vectors is not None and search.vector is not None:
+        self.note_cosines: Floats = np.zeros(index.size, np.float32)
+        """The best cosine in each note of the index, at its first row."""
+        if index.vectors is not None and search.vector is not None and len(rows):
+            vectors = index.vectors
             cosine, usual = vectors.dot(rows, (search.vector, vectors.usual))
-            self.compared = vectors.scale[rows] > 0
-            self.cosine = np.where(self.compared, vectors.meaning.scaled(cosine), self.cosine)
-            self.usual += (usual - vectors.usual @ vectors.usual) * vectors.meaning.gain * self.compared
+            compared = vectors.scale[rows] > 0
+            # Where there is no vector to compare, shared words are the best guess at shared meaning.
+            self.cosine += np.where(
+                compared, vectors.meaning.scaled(cosine), 0.08 + 0.45 * np.sqrt(self.cover)
+            )
+            self.usual += (usual - vectors.usual @ vectors.usual) * vectors.meaning.gain * compared
+            np.maximum.at(self.note_cosines, index["first"], search.cosines)
+            np.maximum.at(self.note_cosines, self["first"], self.cosine)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._index[column].take(self.rows)
+        return self.search.index[column].take(self.rows)
 
-    def has(self, flag: int) -> NDArray[np.bool_]:
-        flagged: NDArray[np.bool_] = self.flags & flag > 0
+    def has(self, flag: int) -> Flags:
+        flagged: Flags = self.flags & flag > 0
         return flagged
 
-    def _term_counts(self) -> tuple[Floats, Floats]:
-        """How often each term stands in each passage, and around it."""
-        index, hits = self._index, self.search.hits
-        window = [self.rows]
+    def _term_counts(self) -> tuple[Floats, Floats, Floats]:
+        """How often each term stands in each row, in its note, and in the notes around that."""
+        index, hits = self.search.index, self.search.hits
+        window = [self["first"]]
         for column, steps in (("before", len(_BEFORE)), ("after", len(_AFTER))):
             rows = self.rows
             for _ in range(steps):
                 window.append(rows := index[column].take(rows))
-        wanted = np.concatenate(window)
-        places = np.zeros(index.size, np.int32)
-        places[wanted] = np.arange(1, len(wanted) + 1, dtype=np.int32)
-        counts = np.zeros((len(wanted) + 1, len(hits.spread)), np.float32)
-        counts[places.take(hits.rows), hits.terms] = hits.counts
-        found = counts.take(places.take(wanted), axis=0).reshape(len(window), -1)
-        shape = (len(self.rows), len(hits.spread))
-        return found[0].reshape(shape), (_NEARBY @ found[1:]).reshape(shape)
+        width = len(hits.spread)
+
+        def counts(wanted: Rows, holders: Rows) -> Floats:
+            places = np.zeros(index.size, np.intp)
+            places[wanted] = np.arange(1, len(wanted) + 1)
+            table = np.bincount(
+                places.take(holders) * width + hits.terms, hits.counts, (len(wanted) + 1) * width
+            )
+            return table.reshape(len(wanted) + 1, width).take(places.take(wanted), axis=0).astype(np.float32)
+
+        notes = counts(np.concatenate(window), index["first"].take(hits.rows)).reshape(len(window), -1)
+        shape = (len(self.rows), width)
+        return counts(self.rows, hits.rows), notes[0].reshape(shape), (_NEARBY @ notes[1:]).reshape(shape)
 
 
-Signal = Callable[[Candidates], NDArray[Any] | None]
-"""None where the prompt gives the signal nothing to go on."""
+def of_prompt(search: Search) -> dict[str, float]:
+    """What each feature's weight may depend on."""
+    heard = search.heard
+    return {
+        "always": 1.0,
+        "past": heard["past"],
+        "advice": heard["advice"],
+        "count": heard["count"],
+        "your_words": max(heard["your_words"], heard["earlier_work"]),
+        "named": float(bool(search.prompt.speakers)),
+        "breadth": search.breadth,
+    }
 
 
-def similarity(found: Candidates) -> Floats | None:
-    """Past a clear match, a closer one is more often an echo of the question than a better answer."""
-    return None if found.prompt.vague else found.cosine - 0.6 * np.maximum(found.cosine - _CLEAR, 0)
+def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
+    """The features whose weights are fitted to data."""
+    search, heads = found.search, found.heads
+    index, prompt, weights = search.index, search.prompt, search.term_weights
+    first, before, after, siblings = (found[name] for name in ("first", "before", "after", "siblings"))
+    reply, message = found.has(traits.REPLY), found.has(traits.KINDS["message"])
+    in_note = _saturated(found.in_note)
+    keywords, note_keywords = _saturated(found.own) @ weights, in_note @ weights
+    note_cosine = found.note_cosines.take(first)
+    previous = np.where(found.rows > first, search.cosines.take(found.rows - 1), 0)
+    asked_before = index["flags"].take(before + index["siblings"].take(before) - 1) & traits.QUESTION > 0
+    cosine_before, cosine_after = (
+        np.maximum(found.note_cosines.take(rows), _UNRELATED) for rows in (before, after)
+    )
+    sitting, asks = found["sitting"], found.has(traits.QUESTION) & ~reply
+    named = [term in prompt.names for term in prompt.terms]
+    detail = found.has(traits.NUMBER | traits.NAME)
+    log_siblings = np.log(siblings)
+    return {
+        "similarity.sentence": found.cosine,
+        "similarity.close": np.maximum(found.cosine - _CLEAR, 0),
+        "similarity.note": note_cosine,
+        "similarity.previous": previous,
+        "similarity.to_best": _like_the_best(
+            found, found.cosine + 0.25 * keywords - found.usual - reply - found.has(traits.QUESTION)
+        ),
+        "keywords.sentence": keywords,
+        "keywords.note": note_keywords,
+        "keywords.cover": found.cover,
+        "keywords.note_cover": found.note_cover,
+        "keywords.names": found.in_note[:, named].any(axis=1),
+        "context.keywords": (_saturated(found.in_note + found.nearby) - in_note) @ weights,
+        "context.before": cosine_before - _UNRELATED,
+        "context.answers": (cosine_before - _UNRELATED) * asked_before,
+        "context.after": cosine_after - _UNRELATED,
+        "context.follows": np.maximum(found.note_cosines.take(index["before"].take(before)), _UNRELATED)
+        - _UNRELATED,
+        "context.opens": message & (before == 0),
+        "conversation.similarity": best_of(sitting, found.cosine * ~reply),
+        "conversation.keywords": best_of(sitting, note_keywords * ~reply),
+        "topic.sentence": search.topic.take(found.rows),
+        "time.named": search.time.take(found.rows),
+        "when.timed": found.has(traits.TIMED),
+        "when.asked": found.has(traits.TIMED) & prompt.when,
+        "speaker.named": _spoken_by(found),
+        "personal.first_person": found.has(traits.FIRST_PERSON) & ~reply,
+        "personal.statement": heads["statement"] * ~reply,
+        "personal.state": heads["state"] * ~reply,
+        "personal.change": heads["change"] * ~reply,
+        "standing.preference": heads["preference"] * ~reply,
+        "standing.instruction": heads["instruction"] * ~reply,
+        "distinct.unusual": -found.usual,
+        "distinct.number": found.has(traits.NUMBER),
+        "distinct.name": found.has(traits.NAME),
+        "question.mark": asks,
+        "question.short": asks & (found["cost"] < _SHORT),
+        "question.alike": asks * found.cosine,
+        "question.small_talk": heads["small_talk"],
+        "length.tokens": np.log1p(found["cost"]) - 3,
+        "length.sentences": log_siblings * ~reply,
+        "fact.written": ~message,
+        "reply.any": reply,
+        "reply.unasked": reply * (1 - max(search.heard["past"], search.heard["your_words"])),
+        "reply.long": reply * log_siblings,
+        "reply.detail": reply & detail,
+    }
 
 
-def keywords(found: Candidates) -> Floats:
-    return found.saturated @ found.search.term_weights
+def chosen(found: Candidates) -> dict[str, NDArray[Any]]:
+    """The signals that labelled questions say nothing about. Each counts for what the policy gives it."""
+    search, ids = found.search, found.search.index.ids
+    linked = [search.linked.get(ids[row], 0) for row in found.rows.tolist()] if search.linked else 0
+    return {
+        "graph": np.asarray(linked, np.float32),
+        "inferred": found.has(traits.INFERRED),
+        "importance": found["importance"],
+        "recency": _HALF_LIFE / (np.abs(search.now - found["time"]) + _HALF_LIFE),
+        "feedback": found["feedback"],
+        "mood": np.maximum(found["emotion"], 0) * search.prompt.low,
+    }
 
 
-def context(found: Candidates) -> Floats:
-    """What the passages around it add to its keywords: an answer seldom repeats the question's words."""
-    added = (_saturated(found.own + found.nearby) - found.saturated) @ found.search.term_weights
-    return (added + _burst(found)).astype(np.float32, copy=False)
+def of_match(found: Candidates, scores: Floats, among: Flags) -> dict[str, float]:
+    """What tells whether any of these candidates bears on the prompt: what it is after, and how the best fit."""
+    search, prompt, heard = found.search, found.search.prompt, found.search.heard
+    places = np.flatnonzero(among)
+    top = places[np.argsort(-scores[places])[:3]]
+    best = top[0]
+    cosine, cover = float(found.cosine[top].max()), float(found.nearby_cover[top].max())
+    asks = max(heard["past"], heard["your_words"], heard["count"], float(bool(prompt.speakers)))
+    linked = max(search.linked.get(search.index.ids[row], 0) for row in found.rows[top].tolist())
+    return of_prompt(search) | {
+        "first_person": float(prompt.first_person),
+        "small_talk": heard["small_talk"],
+        "statement": max(heard["statement"], heard["state"]),
+        "prompt_size": math.log1p(prompt.size),
+        "space_size": _size(search),
+        "cosine": cosine,
+        "note_cosine": float(found.note_cosines[found["first"][best]]),
+        "cover": float(found.cover[top].max()),
+        "nearby_cover": cover,
+        "shared": float(((found.in_note[top] > 0) * search.rarity).sum(axis=1).max() / 10),
+        "topic": float(search.topic[found.rows[top]].max()),
+        "time": float(search.time[found.rows[top]].max()),
+        "linked": linked,
+        "told": float(found.heads["statement"][best]),
+        "replied": float(found.has(traits.REPLY)[best]),
+        "preference": float(found.heads["preference"][top].max()) * heard["advice"],
+        "whole": float(found.cover[top].max() > 0.99),
+        "none_shared": float(not found.note_cover[top].any()),
+        "asks_cosine": asks * cosine,
+        "asks_cover": asks * cover,
+        "broad_topic": search.breadth * float(search.topic[found.rows[top]].max()),
+    }
 
 
-def _burst(found: Candidates) -> Floats | float:
-    """Short messages that one person sends in a row are one thought, so each takes on its neighbours' similarity."""
-    index, vector = found.search.index, found.search.vector
-    if vector is None or index.vectors is None:
-        return 0.0
-    beside = np.array((found["before"], found["after"]))
-    same = (index["flags"].take(beside) ^ found.flags) & traits.REPLY == 0
-    same &= (index["siblings"].take(beside) == 1) & (index["speaker"].take(beside) == found["speaker"])
-    if not same.any():
-        return 0.0
-    cosines = np.zeros(beside.shape, np.float32)
-    cosines[same] = index.vectors.meaning.scaled(index.vectors.dot(beside[same], (vector,))[0])
-    borrowed: Floats = np.maximum(cosines.max(axis=0) - _UNRELATED, 0)
-    return borrowed
+def of_line(found: Candidates, scores: Floats, among: Flags) -> dict[str, Any]:
+    """What tells how likely each candidate is, if any is: mostly its share of all their scores."""
+    share = scores - np.logaddexp.reduce(scores[among])
+    own = {"share": share, "cosine": found.cosine, "nearby_cover": found.nearby_cover}
+    own |= {"topic": found.search.topic.take(found.rows), "space_size": _size(found.search)}
+    own |= {"preference": found.heads["preference"] * found.search.heard["advice"]}
+    own |= {"advice_size": own["space_size"] * found.search.heard["advice"]}
+    return of_prompt(found.search) | own
 
 
-def conversation(found: Candidates) -> Floats | None:
-    """The best similarity in its conversation on that day."""
-    if found.prompt.vague:
-        return None
-    sittings = found["sitting"]
-    place = np.sort(sittings).searchsorted(sittings)
-    best = np.zeros(len(sittings), np.float32)
-    np.maximum.at(best, place, found.cosine)
-    return best[place]
+def _size(search: Search) -> float:
+    return math.log(search.index.size - search.index.dead + 2) - 6
 
 
-def topic(found: Candidates) -> Floats | None:
-    return topic_of(found.search, found.rows)
+def _spoken_by(found: Candidates) -> Floats:
+    """Of several speakers that the prompt names, the first counts a little."""
+    speakers = found.search.prompt.speakers
+    if not speakers:
+        return np.zeros(len(found.rows), np.float32)
+    named: Flags = found["speaker"] == speakers[0]
+    return named * np.float32(1 if len(speakers) == 1 else 0.4)
 
 
-def topic_of(search: Search, rows: Rows | slice) -> Floats | None:
-    vectors = search.index.vectors
-    if not search.topics:
-        return None
-    if vectors is None:
-        return search.marked[rows] * np.float32(_MARKED_ALONE)
-    shares = [
-        vectors.topics[rows, number] * np.float32(share / 100) for number, share in search.topics.items()
-    ]
-    if search.breadth > _BROAD:
-        shares.append(search.marked[rows] * np.float32(_MARKED * search.breadth))
-    return sum(shares[1:], shares[0])
+def _like_the_best(found: Candidates, fit: Floats) -> Floats:
+    """How near each is to the few that fit best: one more instance is more like them than like the question."""
+    vectors = found.search.index.vectors
+    if vectors is None or found.search.vector is None or len(fit) <= _FEW:
+        return np.zeros(len(found.rows), np.float32)
+    best = np.argsort(-fit)[:_FEW]
+    units = vectors.units(found.rows[best]) - vectors.usual
+    [near] = vectors.dot(found.rows, (units.sum(axis=0) + 1e-6,))
+    near[best] -= np.einsum("ij,ij->i", units, units + vectors.usual)
+    return near * np.float32(vectors.meaning.gain / _FEW)
 
 
-def time(found: Candidates) -> Floats | None:
-    return time_of(found.search, found.rows)
-
-
-def time_of(search: Search, rows: Rows | slice) -> Floats | None:
-    """1 if it was said in a time that the prompt names, or speaks of it; half if it was said soon after."""
-    if not search.prompt.periods:
-        return None
-    said, first, last = (search.index[column][rows] for column in ("time", "meant_from", "meant_to"))
-    fit = np.zeros(len(said), np.float32)
-    for start, end in search.prompt.periods:
-        near = (said >= start - DAY) & (said < end + 7 * DAY)
-        # The margins are for the columns' precision, which is two minutes.
-        meant = (first < end - 600) & (last > start + 600)
-        within = (said >= start) & (said < end) | meant & (last - first < 2 * (end - start) + 2 * DAY)
-        fit = np.maximum(fit, np.maximum(within, np.float32(0.5) * (near | meant)))
-    return fit
-
-
-def when(found: Candidates) -> NDArray[np.bool_] | None:
-    return found.has(traits.TIMED) if found.prompt.when else None
-
-
-def speaker(found: Candidates) -> Floats | None:
-    return speaker_of(found.search, found.rows)
-
-
-def speaker_of(search: Search, rows: Rows | slice) -> Floats | None:
-    """The prompt names this speaker, or asks what the assistant said. Of several, the first counts a little."""
-    prompt, index = search.prompt, search.index
-    if prompt.speakers:
-        named: NDArray[np.bool_] = index["speaker"][rows] == prompt.speakers[0]
-        return named * np.float32(1 if len(prompt.speakers) == 1 else 0.4)
-    return (index["flags"][rows] & traits.REPLY > 0) * np.float32(1) if prompt.replies else None
-
-
-def graph(found: Candidates) -> Floats | None:
-    linked, ids = found.search.linked, found.search.index.ids
-    return np.array([linked.get(ids[row], 0) for row in found.rows.tolist()], np.float32) if linked else None
-
-
-def reply(found: Candidates) -> NDArray[np.bool_] | None:
-    """The assistant's words, unless they are what is asked for."""
-    if found.prompt.replies:
-        return None
-    replies = found.has(traits.REPLY)
-    for named in found.prompt.speakers:
-        replies &= found["speaker"] != named
-    return replies
-
-
-def distinct(found: Candidates) -> Floats:
-    """How unlike the space's usual talk it is."""
-    return -found.usual
-
-
-def length(found: Candidates) -> Floats:
-    """A long line must earn its tokens, and so must a part of a long text."""
-    longer: Floats = np.log(np.maximum(found["cost"], _SHORT_LINE) / _SHORT_LINE)
-    longer += 2.5 * np.log(np.minimum(found["siblings"], 5))
-    return longer
-
-
-def importance(found: Candidates) -> Floats:
-    # With no subject to go by, importance and recency are all there is.
-    weight: Floats = found["importance"] * (5 if found.prompt.vague else 1)
-    return weight
-
-
-def recency(found: Candidates) -> Floats:
-    age = np.abs(found.search.now - found["time"])
-    recent: Floats = _HALF_LIFE / (age + _HALF_LIFE)
-    latest = found.prompt.vague and not (found.prompt.periods or found.prompt.portrait)
-    return recent + 10 * DAY / (age + DAY) if latest else recent
-
-
-def mood(found: Candidates) -> Floats | None:
-    """How comforting it is, when the user is low."""
-    return np.maximum(found["emotion"], 0) if found.prompt.low else None
+def best_of(groups: NDArray[np.integer], values: Floats) -> Floats:
+    """For each value, the highest in its group."""
+    places = np.sort(groups).searchsorted(groups)
+    best = values.copy()
+    best[places] = values
+    np.maximum.at(best, places, values)
+    return best[places]
 
 
 def _saturated(counts: Floats) -> Floats:
     return counts / (counts + 0.5)
-
-
-SIGNALS: dict[str, Signal] = {
-    "similarity": similarity,
-    "keywords": keywords,
-    "context": context,
-    "conversation": conversation,
-    "topic": topic,
-    "time": time,
-    "when": when,
-    "speaker": speaker,
-    "graph": graph,
-    "personal": lambda found: found.has(traits.PERSONAL),
-    "standing": lambda found: found.has(traits.STANDING),
-    "distinct": distinct,
-    "question": lambda found: found.has(traits.QUESTION),
-    "length": length,
-    "fact": lambda found: ~found.has(traits.KINDS["message"]),
-    "inferred": lambda found: found.has(traits.INFERRED),
-    "reply": reply,
-    "importance": importance,
-    "recency": recency,
-    "feedback": lambda found: found["feedback"],
-    "mood": mood,
-}
-
-
-def measure(found: Candidates) -> dict[str, Floats]:
-    """Every signal of every candidate."""
-    values = np.zeros((len(SIGNALS), len(found.rows)), np.float32)
-    for place, signal in enumerate(SIGNALS.values()):
-        if (value := signal(found)) is not None:
-            values[place] = value
-    return dict(zip(SIGNALS, values, strict=True))

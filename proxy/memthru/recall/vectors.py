@@ -42,7 +42,7 @@ class Vectors:
         self.topics: NDArray[np.int8] = np.zeros((1, len(TOPICS)), np.int8)
         self._sum, self._counted = np.zeros(meaning.width), np.zeros(1, np.bool_)
         self.usual: Floats = np.zeros(meaning.width, np.float32)
-        """The mean of the vectors that `put` was told to count."""
+        """What the space's talk has in common."""
 
     @property
     def nbytes(self) -> int:
@@ -53,17 +53,16 @@ class Vectors:
         self.topics, self._counted = grown(self.topics, size), grown(self._counted, size)
         self.size = max(self.size, size)
 
-    def put(self, rows: Rows, data: bytes, counted: NDArray[np.bool_]) -> None:
+    def put(self, rows: Rows, stored: NDArray[np.int8], counted: NDArray[np.bool_]) -> None:
+        """Take rows as `Meaning.of_notes` made them. `usual` is the mean of those that are counted."""
         self.remove(rows)
-        values = np.frombuffer(data, np.int8).reshape(len(rows), -1).astype(np.float32)
+        width = self.meaning.width
+        self._values[rows], self.topics[rows] = stored[:, :width], stored[:, width : width + len(TOPICS)]
+        values = stored[:, :width].astype(np.float32)
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
-        present = lengths > 0
-        self._values[rows] = values
-        self.scale[rows] = present / np.maximum(lengths, 1)
-        units = values * self.scale[rows, None]
-        self.topics[rows] = self.meaning.topics_of(units) * present[:, None]
-        self._counted[rows] = counted & present
-        self._count(units[counted].sum(axis=0))
+        self.scale[rows] = (lengths > 0) / np.maximum(lengths, 1)
+        self._counted[rows] = counted & (lengths > 0)
+        self._count((self.scale[rows] * counted) @ values)
 
     def remove(self, rows: Rows | Sequence[int]) -> None:
         gone = np.asarray(rows, np.int32)

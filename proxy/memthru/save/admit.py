@@ -8,10 +8,10 @@ from typing import Any
 from memthru.forget.guard import ANEW, Guard
 from memthru.forget.plans import fact_marks
 from memthru.notes import FORGOTTEN, Note, Space, storable
-from memthru.recall.salience import weigh
 from memthru.save.limits import Quota
 from memthru.store import notes
 from memthru.store.database import Change, Connection
+from memthru.text.salience import weigh
 from memthru.text.secrets import redact
 
 _WORDS = (
