@@ -279,6 +279,7 @@ class Exchange:
         memory, began = self._memory, time.perf_counter()
         if reply is None:
             span.failed("broken_reply")
+            prompt.trace.failed = True
         else:
             span.replied(reply.id)
         if request.space is not None:

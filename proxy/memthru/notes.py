@@ -188,6 +188,8 @@ class Note:
     internal: bool = False
     """The operator's note about the user: the model may see it, and the user may not."""
 
+    edited_at: float | None = None
+    """When its text last changed."""
     seq: int = 0
     """The order in which notes were stored; the store sets it."""
 

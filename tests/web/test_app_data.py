@@ -8,6 +8,7 @@ import pytest
 from memthru.notes import now
 from memthru.store import notes
 from tests.support.programs import eventually
+from tests.support.server import serve
 from tests.web.calls import refusal
 
 TURN = [
@@ -38,6 +39,33 @@ def test_messages_are_stored_once_with_their_time_and_metadata_and_are_recalled(
     person.flush()
     person.send("What is wrong with my kettle?")
     assert "leaks at the spout" in upstream.chats[-1].prompt
+
+
+def test_messages_are_extracted_counted_and_screened(tmp_path, upstream):
+    said = "I work at Brightwater."
+    upstream.on_task(
+        "extract", {"facts": [{"subject": "user", "key": "employer", "value": "Brightwater", "quote": said}]}
+    )
+    with serve(tmp_path / "data", upstream=upstream.url, embedder="none", extract_model="small") as server:
+        person = server.person()
+        person.write("The code is 448812.")
+        person.call("POST", "/api/forget", {"value": "448812"})
+        body = {
+            "messages": [{"role": "user", "content": f"{said} The code is 448812."}],
+            "metadata": {"ticket": 7},
+        }
+        assert person.call("POST", "/api/messages", body)["extracting"]
+        person.flush()
+        [fact] = person.notes(kind="fact")
+        assert (fact["value"], fact["metadata"]) == ("Brightwater", {"ticket": 7})
+        assert "448812" not in str(person.notes())
+        [call] = person.call("GET", "/api/usage")["usage"][0]["calls"]
+        assert (call["model"], call["calls"], call["tokens_in"] > 0, call["tokens_out"] > 0) == (
+            "small",
+            1,
+            True,
+            True,
+        )
 
 
 @pytest.mark.parametrize(
@@ -89,6 +117,14 @@ def test_lists_and_searches_filter_by_metadata_kind_and_time(person, upstream):
     assert person.call("PATCH", f"/api/notes/{new['id']}", {"pinned": True})["metadata"]["ticket"] == 8
 
 
+def test_a_forget_reaches_metadata(person):
+    person.write("Call back tomorrow.", metadata={"contact": {"phone": "07700 900412"}, "ticket": 7})
+    assert person.call("POST", "/api/audit", {"value": "07700 900412"})["copies"] == 1
+    assert person.call("POST", "/api/forget", {"value": "07700 900412"})["remaining"] == 0
+    [note] = person.notes()
+    assert (note["metadata"]["ticket"], "900412" in str(note)) == (7, False)
+
+
 def test_an_expired_note_is_not_recalled_and_is_then_erased(person, proxy, upstream):
     later = (now() + timedelta(days=1)).isoformat()
     kept = person.write("My voucher is worth ten pounds.", expires_at=later)
@@ -110,6 +146,19 @@ def test_an_expired_note_is_not_recalled_and_is_then_erased(person, proxy, upstr
 
     eventually(erased, "the expired notes to be erased")
     assert person.call("POST", "/api/audit", {"value": "QUILLON"})["places"] == []
+
+
+def test_a_users_forget_leaves_internal_notes_and_says_so(keyed, upstream):
+    operator = keyed.person(key="acme-key")
+    user = keyed.person(operator.user, key=keyed.memory.keys.create("acme", operator.user)[1])
+    operator.write("Order 55190277 was a chargeback.", internal=True)
+    user.write("My order is 55190277.")
+    assert "tenant's key" in refusal(user.api.post("/api/notes", json={"text": "Hi", "internal": True}), 403)
+
+    for target in ({"value": "55190277"}, {"everything": True, "confirm": True}):
+        assert "1 internal note" in str(user.call("POST", "/api/forget", target)["out_of_reach"])
+    operator.send("/forget everything about my order")
+    assert (user.texts(), operator.texts(kind="journal")) == ([], ["Order 55190277 was a chargeback."])
 
 
 def test_an_export_keeps_the_apps_fields(person, proxy):

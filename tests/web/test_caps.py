@@ -1,8 +1,9 @@
 """No user can run up the bill, fill the store or crowd out another, and reaching a cap is visible."""
 
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
@@ -11,7 +12,8 @@ from memthru.memory import open_memory
 from memthru.notes import Space
 from memthru.save import limits
 from memthru.store import usage
-from tests.support.server import serve, settings_for
+from tests.support.programs import eventually
+from tests.support.server import serve, serve_apart, settings_for
 from tests.support.upstream import Fail
 from tests.web.calls import refusal
 
@@ -48,6 +50,33 @@ def at_cap(person, cap):
         line for line in person.api.get("/metrics").text.splitlines() if f'at_cap{{cap="{cap}"}}' in line
     ]
     return float(line.split()[1])
+
+
+def test_one_huge_request_spends_no_more_than_the_days_allowance(capped, upstream, monkeypatch):
+    upstream.on_task("extract", {"facts": []})
+    person = capped.person()
+    person.send([*life(600), {"role": "user", "content": "I live in Leeds."}], budget=500)
+    status = person.flush()
+
+    own = [request for request in upstream.requests if request.task]
+    assert 0 < sum(tokens.count(request.prompt) for request in own) <= ALLOWANCE
+    assert any("I live in Leeds" in request.prompt for request in extractions(upstream)), (
+        "the newest goes first"
+    )
+    assert (status["jobs"]["failed"], status["caps"]["extract_tokens"]["limit"]) == (0, ALLOWANCE)
+    assert "MEMTHRU_EXTRACT_TOKENS_PER_DAY" in status["warnings"][0]
+    assert "allowance" in person.api.get(f"/ui/status?user={person.user}").text
+    assert at_cap(person, "tokens") >= 1
+    assert person.send("Where do I keep lamp number 77?").status == "ok"
+    assert "lamp number 77 in Ghent" in upstream.chats[-1].prompt
+
+    spent, other = len(extractions(upstream)), capped.person()
+    other.send("I live in Porto.")
+    other.flush()
+    assert len(extractions(upstream)) == spent + 1
+    monkeypatch.setattr(usage, "today", lambda: "2999-01-01")
+    person.flush()
+    assert len(extractions(upstream)) > spent + 1
 
 
 def test_a_failed_call_is_not_charged(capped, upstream):
@@ -118,3 +147,21 @@ def test_pins_over_their_budget_are_warned_of_when_they_are_written(person):
     assert "tokens of every prompt" in person.send("/pin I am allergic to nuts").text
     assert "tokens of every prompt" in str(person.call("GET", "/api/status")["warnings"])
     assert "tokens of every prompt" in person.api.get(f"/ui?user={person.user}").text
+
+
+def test_one_users_images_do_not_crowd_anothers_turn_out_of_the_save_queue(tmp_path, upstream):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 28_000_000}}
+    with serve_apart(
+        tmp_path / "data", upstream=upstream.url, embedder="none", extract_model="none"
+    ) as server:
+        heavy, other = server.person(), server.person()
+        with closing(sqlite3.connect(tmp_path / "data/memthru.db")) as lock:
+            lock.execute("BEGIN IMMEDIATE")
+            for n in range(5):
+                content = [{"type": "text", "text": f"Photo {n}."}, image]
+                body = {"model": "m", "messages": [{"role": "user", "content": content}]}
+                assert heavy.api.post("/v1/chat/completions", json=body).is_success
+                upstream.reset()
+            other.send("I keep bees.")
+        eventually(lambda: "I keep bees." in other.texts(), "the other user's turn")
+        eventually(lambda: len(heavy.texts(source="said")) == 5, "the words beside the images")

@@ -6,7 +6,7 @@ The routes are read from the app, so a new one is walked as soon as it exists.
 import json
 import re
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -244,6 +244,28 @@ def test_the_walk_reads_and_changes_the_data_with_the_owners_key(tmp_path):
         "/metrics",
         "/ui/enter",
     }
+
+
+@pytest.mark.parametrize("way", ["key", "link"])
+def test_a_user_reaches_no_internal_note_and_nothing_of_the_tenants(tmp_path, upstream, way):
+    with (
+        owned(tmp_path / "data", upstream=upstream.url, extract_model="none") as owner,
+        client(owner.server) as http,
+    ):
+        before, headers = owner.tenants(), bearer("owner", debug="1")
+        if way == "link":
+            http.get(http.post("/api/links", headers=bearer("tenant", user="ada")).json()["path"])
+            headers = {}
+        for name, response in walk(replace(owner, note=owner.internal), http, headers):
+            seen = response.text + str(response.headers)
+            assert INTERNAL not in seen, name
+            assert SHARED not in seen, name
+            assert response.status_code < 500, name
+            if name == "POST /api/audit":
+                assert owner.internal not in seen
+        assert owner.tenants() == before
+    prompts = "".join(chat.prompt for chat in upstream.chats)
+    assert (INTERNAL in prompts, SHARED in prompts) == (True, False)
 
 
 @pytest.mark.parametrize("key", ["owner", "rival-tenant"])

@@ -113,7 +113,8 @@ class ChatRequest:
     @property
     def recalled_under(self) -> str:
         """What must be the same for a second try at a turn to reuse its notes."""
-        return f"{self.policy.name}:{self.budget}:{self.policy.recall.budget}"
+        recall = self.policy.recall
+        return f"{self.policy.name}:{self.budget}:{recall.budget}:{recall.depth}:{recall.initiative}"
 
     def words_only(self) -> tuple["ChatRequest", int]:
         """All that saving needs of a request that has been forwarded, and its size: no images, tools or results."""

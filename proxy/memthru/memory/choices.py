@@ -48,6 +48,10 @@ class Choices:
         recall = policy.recall
         return Chosen(policy.name, recall.depth, recall.initiative, state.paused, own, self._policies.names)
 
+    def undialled(self) -> Policy:
+        """The space's policy, with the dials where its file has them."""
+        return self._policies.named(self.get().policy)
+
     def set(
         self,
         policy: str | None = None,

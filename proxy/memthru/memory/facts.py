@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memthru.notes import Note, Space, by_time
 from memthru.recall.graph import USER, Edge, Entity, Graph
-from memthru.store import notes, panel
+from memthru.store import facts, notes, panel
 from memthru.store.database import Database
 
 _MOST_PAST = 400
@@ -51,6 +51,12 @@ class Facts:
         return sorted(
             found, key=lambda subject: (subject.entity.kind != "user", subject.entity.name.casefold())
         )
+
+    def is_list(self, subject: str | None, key: str) -> bool:
+        """Whether a new value should join this key's others, as a third child does, and not replace them."""
+        with self._db.read() as conn:
+            held = facts.of_key(conn, self._space, subject or USER, key)
+        return any(fact.many and not (fact.past or fact.hidden) for fact in held)
 
     def ended(self) -> list[Note]:
         """The newest facts that stopped being true with nothing in their place, and so are in no time line."""

@@ -219,10 +219,14 @@ class Notes:
         since: datetime | None = None,
         until: datetime | None = None,
         metadata: Mapping[str, Any] | None = None,
+        past: bool = False,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page:
-        """Current notes, newest first. With `q`, those that hold each of its words, in any case."""
+        """Current notes, newest first. With `q`, those that hold each of its words, in any case.
+
+        `past` adds the facts that were replaced or have ended.
+        """
         since, until = (time and in_utc(time, self._settings.zone) for time in (since, until))
         words, before = folded(q or "").split(), _place(cursor) if cursor else None
         size = max(_SCAN, limit + 1) if words or metadata else limit + 1
@@ -242,7 +246,7 @@ class Notes:
                     limit=size,
                     containing=words[:8],
                     # A pin is in every prompt even after it was replaced, so it must be possible to find it.
-                    past=pinned is True,
+                    past=past or pinned is True,
                 )
                 found += [
                     note

@@ -33,6 +33,8 @@ class Reason:
     """What each signal added to the score."""
     shown: str
     """The passages of its text that the model saw."""
+    edited: bool = False
+    """Its words have changed since, so `shown` is all of it as it is now."""
 
     def public(self) -> dict[str, Any]:
         return self.note.public() | {
@@ -40,6 +42,7 @@ class Reason:
             "score": self.score,
             "why": self.why,
             "shown": self.shown,
+            "edited": self.edited,
         }
 
 
@@ -59,7 +62,10 @@ class Explanation:
             "id": trace.id,
             "time": iso(trace.created_at),
             "space": {name: getattr(trace.space, name) for name in ("tenant", "user", "persona")},
-            **{name: getattr(trace, name) for name in ("model", "app", "policy", "mode", "status", "notice")},
+            **{
+                name: getattr(trace, name)
+                for name in ("model", "app", "policy", "mode", "status", "notice", "failed")
+            },
             "notes": [reason.public() for reason in self.notes],
             "near_misses": [reason.public() for reason in self.near_misses],
             "gone": self.gone,
@@ -92,16 +98,21 @@ class Replies:
             ids = [entry["id"] for entry in (*trace.notes, *trace.near_misses)]
             stored = notes.get(conn, trace.space, [*ids, trace.said_note or ""])
         # A held or retracted note is out of sight everywhere. A merged or withdrawn one is what the model saw.
-        visible = {note.id: note for note in stored.values() if note.hidden in _SHOWN_IN_A_REPLY}
-        shown, missed = reasons(trace.notes, visible), reasons(trace.near_misses, visible)
-        said = visible.get(trace.said_note or "")
-        return Explanation(trace, shown, missed, len(trace.notes) - len(shown), said, self._settings.zone)
+        left = {note.id: note for note in stored.values() if note.hidden in _SHOWN_IN_A_REPLY}
+        gone = sum(entry["id"] not in left for entry in trace.notes)
+        visible = {note.id: note for note in left.values() if self._space.shows(note)}
+        shown, missed = (
+            reasons(some, visible, trace.created_at) for some in (trace.notes, trace.near_misses)
+        )
+        return Explanation(
+            trace, shown, missed, gone, visible.get(trace.said_note or ""), self._settings.zone
+        )
 
-    def latest(self, after: float, limit: int) -> list[Reply]:
+    def latest(self, after: float, limit: int, before: float | None = None) -> list[Reply]:
         """The replies since a time, newest first."""
         since = max(math.nextafter(after, math.inf), oldest_trace(self._settings))
         with self._db.read() as conn:
-            found = traces.latest(conn, self._space, since, limit)
+            found = traces.latest(conn, self._space, since, limit, before)
             said = notes.get(conn, self._space, (trace.said_note for trace in found if trace.said_note))
         shown = {note.id: note for note in said.values() if note.hidden in _SHOWN_IN_A_REPLY}
         return [Reply(trace, shown.get(trace.said_note or "")) for trace in found]
@@ -110,7 +121,7 @@ class Replies:
         """What the model answered, and the newest of the messages that were left out of its prompt."""
         lists = (trace.reply_notes, trace.trimmed.get("notes", ()))
         with self._db.read() as conn:
-            found = notes.get(conn, trace.space, (note_id for ids in lists for note_id in ids))
+            found = notes.get(conn, self._space, (note_id for ids in lists for note_id in ids))
         shown = {note.id: note for note in found.values() if note.hidden in _SHOWN_IN_A_REPLY}
         answers, trimmed = (by_time([shown[note_id] for note_id in ids if note_id in shown]) for ids in lists)
         return answers, trimmed
@@ -131,6 +142,8 @@ def as_text(explanation: Explanation) -> str:
     when = datetime.fromtimestamp(trace.created_at, zone).strftime("%Y-%m-%d %H:%M")
     lines = [f"Reply {trace.id}, {when}, in {trace.space}"]
     lines.append(f"Policy {trace.policy}, mode {trace.mode}, status {trace.status}")
+    if trace.failed:
+        lines.append("The upstream failed, or the reply broke off.")
     if explanation.said:
         lines.append(f"To: {_clipped(explanation.said.text)}")
     lines += _section("Notes in the prompt:", explanation.notes, zone) or ["", "No notes were in the prompt."]
@@ -161,18 +174,23 @@ def signals(why: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {share:+.2f}" for name, share in strongest if abs(share) >= 0.005)
 
 
-def reasons(entries: Iterable[Mapping[str, Any]], visible: Mapping[str, Note]) -> list[Reason]:
-    return [
-        Reason(
-            note,
-            place := entry.get("place", "missed"),
-            entry.get("score"),
-            entry.get("why") or {place: 1.0},
-            excerpt(note.text, [(start, end) for start, end in entry.get("spans") or ()]),
-        )
-        for entry in entries
-        if (note := visible.get(entry["id"]))
-    ]
+def reasons(
+    entries: Iterable[Mapping[str, Any]], visible: Mapping[str, Note], at: float = math.inf
+) -> list[Reason]:
+    """Join a trace's entries with their notes. `at` is when the model saw them."""
+    found = []
+    for entry in entries:
+        if note := visible.get(entry["id"]):
+            place, edited = entry.get("place", "missed"), (note.edited_at or 0) > at
+            shown = (
+                note.text
+                if edited
+                else excerpt(note.text, [(start, end) for start, end in entry.get("spans") or ()])
+            )
+            found.append(
+                Reason(note, place, entry.get("score"), entry.get("why") or {place: 1.0}, shown, edited)
+            )
+    return found
 
 
 def _section(title: str, listed: list[Reason], zone: tzinfo) -> list[str]:
@@ -181,7 +199,7 @@ def _section(title: str, listed: list[Reason], zone: tzinfo) -> list[str]:
         note = reason.note
         lines.append(f"- {heading(note, zone)}, {note.source}: {_clipped(reason.shown)}")
         ranked = f", score {reason.score:.2f}: {signals(reason.why)}" if reason.score else ""
-        lines.append(f"  {note.id}, {note.kind}, {reason.place}{ranked}")
+        lines.append(f"  {note.id}, {note.kind}, {reason.place}{ranked}" + ", edited since" * reason.edited)
     return ["", title, *lines] if lines else []
 
 

@@ -1,26 +1,32 @@
-"""Finding the notes that hold a word, whatever its case and however its accents are encoded.
+"""Finding the notes that hold a word, whatever its case, its accents and its kind of apostrophe.
 
 SQLite's `lower` knows only ASCII, PostgreSQL's depends on its locale, and neither composes accents. So SQL gets a
 pattern that spells out each letter's forms. It lets through a little too much, and `holds` decides.
 """
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 
-from sqlalchemy import ColumnElement, Text, cast, or_, true
+from sqlalchemy import ColumnElement, LargeBinary, Text, cast, func, or_, true
 
 from memthru.notes import Note
 from memthru.store.tables import notes
 
 _MOST_LETTERS = 24
-_OTHER_FORMS = {"i": "İ", "σ": "ς", "ß": "ẞ"}
+_OTHER_FORMS = {"σ": "ς", "ß": "ẞ"}
+_ACCENTS = range(0x300, 0x370)
+_ACCENT = "[\u0300-\u036f]"
+_PLAIN = str.maketrans("ς’‘ʼ“”", "σ'''\"\"") | dict.fromkeys(_ACCENTS)
 _DETAILS = [notes.c.subject, notes.c.key, notes.c.value, notes.c.category, cast(notes.c.keywords, Text)]
 
 
 def folded(text: str) -> str:
     """Not casefold, which changes a word's length: each letter here stands for one in the stored text."""
-    lowered = unicodedata.normalize("NFC", text).replace("İ", "i").lower()
-    return lowered.replace("ς", "σ")
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).lower().translate(_PLAIN))
 
 
 def holds(note: Note, words: Sequence[str]) -> bool:
@@ -37,25 +43,38 @@ def may_hold(word: str, dialect: str) -> ColumnElement[bool]:
     steps = _steps(word)
     if not steps:
         return true()
-    found_in = _on_sqlite if dialect == "sqlite" else _on_postgres
-    details = or_(*(found_in(column, steps) for column in _DETAILS))
-    return found_in(notes.c.text, steps) | ((notes.c.kind != "message") & details)
+    found_in = partial(_on_sqlite if dialect == "sqlite" else _on_postgres, steps=steps)
+    return found_in(notes.c.text) | ((notes.c.kind != "message") & or_(*map(found_in, _DETAILS)))
 
 
 def _on_postgres(column: ColumnElement[str], steps: list[str]) -> ColumnElement[bool]:
-    return column.regexp_match("".join(f"[{forms}]" if forms else ".*" for forms in steps))
+    return column.regexp_match(
+        "".join(f"[{_accented(forms)}]{_ACCENT}*" if forms else ".*" for forms in steps)
+    )
 
 
 def _on_sqlite(column: ColumnElement[str], steps: list[str]) -> ColumnElement[bool]:
-    """LIKE is the quicker, but needs letters that are ASCII or have one form."""
-    like = "".join(
-        "%" if not forms else forms[0] if forms.isascii() or len(forms) == 1 else "_" for forms in steps
-    ).strip("%_")
-    if len(like.replace("%", "").replace("_", "")) >= min(2, len(steps)):
-        return column.like(f"%{like}%")
-    # GLOB skips quickly to a plain first letter, and slowly to a set.
-    rest = "".join(f"[{forms}]" if forms else "*" for forms in steps[1:])
-    return or_(*(column.bool_op("GLOB")(f"*{form}{rest}*") for form in steps[0]))
+    """Most text is ASCII, where LIKE is exact and far the quicker. GLOB cannot skip an accent, so it lets those by."""
+    letters = "".join(f"[{_accented(forms)}]" if forms else "*" for forms in steps)
+    glob, beyond_ascii = column.bool_op("GLOB"), func.length(column) < func.length(cast(column, LargeBinary))
+    found = beyond_ascii & (glob(f"*{letters}*") | glob(f"*{_ACCENT}*"))
+    plain = [min(forms, default="%") for forms in steps]
+    return column.like(f"%{''.join(plain)}%") | found if all(map(str.isascii, plain)) else found
+
+
+def _accented(forms: str) -> str:
+    return forms + "".join(_with_accents().get(form, "") for form in forms)
+
+
+@cache
+def _with_accents() -> dict[str, str]:
+    """For each plain letter, those that are it with accents."""
+    found: defaultdict[str, str] = defaultdict(str)
+    for letter in map(chr, range(0xC0, 0x2000)):
+        base, *marks = unicodedata.normalize("NFD", letter)
+        if marks and all(ord(mark) in _ACCENTS for mark in marks):
+            found[base] += letter
+    return dict(found)
 
 
 def _steps(word: str) -> list[str]:

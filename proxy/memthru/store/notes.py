@@ -145,7 +145,7 @@ def _pinned_by_user(change: Change, note: Note) -> bool:
 def update(change: Change, note: Note, **changes: Any) -> Note:
     """Change some fields of a note that was read in this transaction. New words are embedded again."""
     if changes.get("text", note.text) != note.text:
-        changes["statements"] = ()
+        changes |= {"statements": (), "edited_at": time.time()}
     if changes.get("pinned", note.pinned) != note.pinned:
         changes.setdefault("pinned_by_user", changes["pinned"] and change.space.as_user)
     changed = {name: value for name, value in changes.items() if value != getattr(note, name)}

@@ -65,7 +65,7 @@ def ended(conn: Connection, space: Space, limit: int) -> list[Note]:
 def categories(conn: Connection, space: Space, limit: int) -> dict[str, int]:
     """How many fragments each category has, by name. Those without one are under ""."""
     name = func.coalesce(notes.c.category, "").label("name")
-    named = select(name).where(notes.c.space == space.id, notes.c.kind == "fragment", CURRENT).subquery()
+    named = select_in(space, notes.c.kind == "fragment", CURRENT).with_only_columns(name).subquery()
     query = select(named.c.name, func.count()).group_by(named.c.name).order_by(named.c.name).limit(limit)
     return dict(conn.execute(query).all())
 

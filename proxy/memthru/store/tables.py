@@ -119,6 +119,7 @@ notes = Table(
     _required("extracted", Boolean, server_default=false()),
     _json("statements"),  # places in the text, and ids
     Column("utc_offset", Integer),  # minutes
+    Column("edited_at", Double),
     _json("metadata"),
     Column("expires_at", Double),
     _required("internal", Boolean, server_default=false()),

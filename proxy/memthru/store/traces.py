@@ -43,6 +43,8 @@ class Trace:
     `profile`, `pins`, `summary`, `history`, `carried`, `recalled` and `turn`."""
     notice: str | None = None
     """What the model was told about a forget."""
+    failed: bool = False
+    """The upstream failed, or the reply broke off."""
 
 
 _DETAIL = tuple(name for name in Trace.__slots__ if name not in ("id", "space", "created_at", "task"))
@@ -74,9 +76,13 @@ def get(conn: Connection, trace_id: str, since: float) -> Trace | None:
     return _trace(row) if row else None
 
 
-def latest(conn: Connection, space: Space | None, since: float, limit: int = 1) -> list[Trace]:
+def latest(
+    conn: Connection, space: Space | None, since: float, limit: int = 1, before: float | None = None
+) -> list[Trace]:
     """The newest replies to a person, in one space or in any."""
     query = _TRACES.where(~traces.c.task, traces.c.created_at >= since)
+    if before is not None:
+        query = query.where(traces.c.created_at < before)
     if space is not None:
         query = query.where(traces.c.space == space.id)
     return [_trace(row) for row in conn.execute(query.order_by(traces.c.created_at.desc()).limit(limit))]

@@ -27,6 +27,7 @@ PAGES = (
     "/status",
     "/spaces",
 )
+ADMINISTRATION = ("/users", "/shared", "/keys", "/tenant", "/usage")
 
 
 def button(within, name):
@@ -350,7 +351,7 @@ def test_markup_inside_a_note_stays_text(page, proxy, upstream):
     page.get_by_role("link", name=f"markup with {name}").first.click()
     query = page.url.partition("?")[2]
     planted = page.locator("main :is(img, script, b[hx-get]), i, u")
-    for path in (*PAGES, f"/notes/{fact['id']}"):
+    for path in (*PAGES, "/users", f"/notes/{fact['id']}"):
         page.goto(f"/ui{path}?{query}")
         expect(planted).to_have_count(0)
         if path in ("/memory", "/replies", "/facts", "/fragments", "/review"):
@@ -407,7 +408,13 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(new_page, proxy, person
             faults.append((page.url, "wider than the screen"))
 
     with new_page(proxy, **options) as page:
-        for path in (*PAGES, f"/notes/{fact['id']}", f"/notes/{fact['derived_from'][0]}", "/missing"):
+        for path in (
+            *PAGES,
+            *ADMINISTRATION,
+            f"/notes/{fact['id']}",
+            f"/notes/{fact['derived_from'][0]}",
+            "/missing",
+        ):
             page.goto(f"/ui{path}?user={person.user}")
             if path in ("/ask", "/forget"):
                 page.get_by_role("textbox").fill("Teo")

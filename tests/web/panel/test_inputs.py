@@ -17,11 +17,13 @@ from memthru.web.panel import picture, words
 from memthru.web.panel.keywords import join_keywords, split_keywords
 
 FIELDS = """q kind source from to pinned cursor skip category after format text keywords secondary logic priority
-    scan_depth key value subject question sentence how what policy depth persona"""
+    scan_depth key value subject question sentence how what policy depth persona
+    before day shared name with max_user_mb"""
 ODD = st.sampled_from(
     ["", " ", "-1", "1e999", "nan", "9" * 30, "0001-01-01", "9999-12-31", "%", "\x00", "/(/"]
 )
 GETS = ("", "/facts", "/fragments", "/replies/new", "/export", "/spaces", "/notes/%00", "/replies/x")
+GETS += ("/memory", "/replies", "/users", "/usage")
 POSTS = ("/notes", "/facts", "/fragments", "/fragments/try", "/ask", "/forget/preview", "/status/choices")
 
 

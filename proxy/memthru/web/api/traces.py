@@ -12,6 +12,7 @@ class TracedNote(RankedNote):
     place: str = Field(
         description="recalled, profile, pinned, summary, carried (from an earlier turn) or missed."
     )
+    edited: bool = Field(description="Its words have changed since the model saw it.")
 
 
 class Trace(Output):
@@ -24,6 +25,7 @@ class Trace(Output):
     mode: str
     status: str
     notice: str | None = Field(description="What the model was told about a forget.")
+    failed: bool = Field(description="The upstream failed, or the reply broke off.")
     notes: list[TracedNote]
     near_misses: list[TracedNote]
     gone: int = Field(description="Notes of that prompt that have since been removed.")

@@ -1,9 +1,13 @@
 """One note: where it came from, and what a person can do to it in place."""
 
+import hashlib
+
 from starlette.responses import Response
 
+from memthru.errors import Conflict
 from memthru.memory import forgets
 from memthru.notes import Note
+from memthru.recall.fragments.options import rules_of
 from memthru.web.panel.fragments import fragment_fields
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
@@ -21,12 +25,15 @@ def show(visit: Visit) -> Response:
 
 @page("GET", "/ui/notes/{id}/edit")
 def editor(visit: Visit) -> Response:
-    return visit.show("parts/editor.html", note=_note(visit))
+    note = _note(visit)
+    return visit.show("parts/editor.html", note=note, was=_edition(note))
 
 
 @page("POST", "/ui/notes/{id}/edit")
 def edit(visit: Visit) -> Response:
     note = _note(visit)
+    if visit.text("was") not in ("", _edition(note)):
+        raise Conflict("this note was changed elsewhere, so nothing was saved; cancel to see it as it is now")
     if note.kind == "fragment":
         fields = fragment_fields(visit)
     else:
@@ -54,9 +61,8 @@ def confirm(visit: Visit) -> Response:
 
 @page("POST", "/ui/notes/{id}/mark")
 def mark(visit: Visit) -> Response:
-    helpful = visit.flag("helpful")
-    note = visit.here.notes.mark(visit.id, helpful)
-    return visit.show("parts/marked.html", note=note, helpful=helpful)
+    note = visit.here.notes.mark(visit.id, visit.flag("helpful"))
+    return visit.show("parts/marked.html", note=note)
 
 
 @page("GET", "/ui/notes/{id}/delete")
@@ -73,6 +79,14 @@ def delete(visit: Visit) -> Response:
     response = visit.show("parts/deleted.html", note=note, gone=gone)
     response.headers["HX-Trigger"] = "notes-changed"
     return response
+
+
+def _edition(note: Note) -> str:
+    """Stands for all that the editor can change."""
+    rules = rules_of(note.options).stored() if note.kind == "fragment" else None
+    return hashlib.sha256(
+        ascii((note.text, note.value, note.keywords, note.category, rules)).encode()
+    ).hexdigest()
 
 
 def _note(visit: Visit) -> Note:

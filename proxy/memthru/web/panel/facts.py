@@ -1,6 +1,7 @@
 """The Facts and people page: what is true now, what was before, and who is tied to whom."""
 
 from functools import partial
+from itertools import accumulate
 
 from starlette.responses import Response
 
@@ -11,24 +12,40 @@ from memthru.web.panel import picture
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
-_PAGE = 80
+_PAGE, _MOST = 80, 2000
 _ONESELF = ("", "me", "you", "i")
 
 
 @page("GET", "/ui/facts")
 def facts(visit: Visit) -> Response:
-    here, cursor = visit.here, visit.text("cursor") or None
-    found = here.notes.page(kind="fact", q=visit.text("q"), limit=_PAGE, cursor=cursor)
-    whole = not (cursor or visit.flag("q"))
+    here, skip, searching = visit.here, visit.number("skip", "skip", least=0) or 0, visit.flag("q")
+    found = here.notes.page(kind="fact", q=visit.text("q"), past=searching, limit=_MOST)
+    current, whole = [fact for fact in found.notes if not fact.past], not (skip or searching)
+    subjects = here.facts.subjects(current)[skip:]
+    # A page ends between two people, never within one.
+    sizes = accumulate(sum(len(slot.current) for slot in subject.slots) for subject in subjects)
+    shown = sum(size < _PAGE for size in sizes) + 1
+    past = [fact for fact in found.notes if fact.past] if searching or skip else here.facts.ended()
     return visit.show(
         "facts.html",
-        subjects=here.facts.subjects(found.notes),
-        loose=[fact for fact in found.notes if not (fact.key and fact.value)],
-        ended=here.facts.ended() if whole else [],
-        next=found.next,
+        subjects=subjects[:shown],
+        loose=[] if skip else [fact for fact in current if not (fact.key and fact.value)][:_PAGE],
+        ended=[] if skip else past[:_PAGE],
+        next=skip + shown if subjects[shown:] else None,
+        cut=_MOST if found.next else None,
+        not_extracting=_not_extracting(visit),
         picture=picture.draw(*here.facts.graph()) if whole else None,
         spans=partial(picture.spans, now=now()),
     )
+
+
+def _not_extracting(visit: Visit) -> str | None:
+    settings, policy = visit.memory.settings, visit.here.policy
+    if (settings.extract_model or "").lower() == "none":
+        return "MEMTHRU_EXTRACT_MODEL is none"
+    if not policy.facts.extract:
+        return f"the policy {policy.name} does not ask for it"
+    return "echo is no model" if settings.upstream == "echo" and not settings.routes else None
 
 
 @page("POST", "/ui/facts")
@@ -36,8 +53,7 @@ def add(visit: Visit) -> Response:
     if not (visit.flag("key") and visit.flag("value")):
         raise BadRequest("a fact needs both what it is and its value, such as employer and Brightwater")
     subject = None if visit.text("subject").casefold() in _ONESELF else visit.text("subject")
-    draft = notes.Draft(
-        subject=subject, key=visit.text("key"), value=visit.text("value"), many=visit.flag("many")
-    )
+    many = visit.flag("many") or visit.here.facts.is_list(subject, visit.text("key"))
+    draft = notes.Draft(subject=subject, key=visit.text("key"), value=visit.text("value"), many=many)
     visit.here.notes.add(draft)
     return visit.go("/ui/facts")

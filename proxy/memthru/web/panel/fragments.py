@@ -62,4 +62,6 @@ def add(visit: Visit) -> Response:
 def fired(visit: Visit) -> Response:
     sentence = visit.text("sentence")
     found = visit.here.fragments.firing(sentence, _MOST_FIRED) if sentence else None
-    return visit.show("parts/fired.html", fired=found)
+    sent = {reason.note.id for reason in visit.here.search.as_turn(sentence).reasons} if found else set()
+    dropped = [note.id for note, _ in found or () if note.id not in sent and not note.pinned]
+    return visit.show("parts/fired.html", fired=found, dropped=dropped)

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -22,6 +22,8 @@ from memthru.web.panel.render import html, markup
 from memthru.web.panel.visit import NAMES, Visit, is_partial, redirect
 
 SIGN_IN = "/ui/sign-in"
+ASKED_FOR = "memthru_next"
+"""A cookie with the address that sign-in goes on to."""
 _MOST_FIELDS = 100
 
 
@@ -43,7 +45,7 @@ def page(method: str, path: str, *, upload: bool = False, poll: bool = False) ->
                 else:
                     response = await asyncio.to_thread(handler, visit)
             except Unauthorized:
-                return redirect(request, SIGN_IN)
+                return _to_sign_in(request)
             except MemthruError as error:
                 return await asyncio.to_thread(failure, request, error, visit)
             assert isinstance(response, Response)
@@ -52,6 +54,16 @@ def page(method: str, path: str, *, upload: bool = False, poll: bool = False) ->
         return Route(path, respond, methods=[method], name=f"panel.{handler.__module__}.{handler.__name__}")
 
     return route
+
+
+def _to_sign_in(request: Request) -> Response:
+    response = redirect(request, SIGN_IN)
+    if request.method == "GET" and not is_partial(request) and request.url.path != "/ui/export":
+        asked = quote(
+            f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".rstrip("?"), safe=""
+        )
+        response.set_cookie(ASKED_FOR, asked, max_age=600, path=SIGN_IN, httponly=True)
+    return response
 
 
 def failure(request: Request, error: MemthruError, visit: Visit | None = None) -> Response:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
@@ -47,18 +48,16 @@ def bar(tokens: Mapping[str, int]) -> list[Segment]:
 
 @page("GET", "/ui/replies")
 def replies(visit: Visit) -> Response:
-    return _listed(visit, "replies.html", visit.here.replies.latest(0, _LATEST))
+    found = visit.here.replies.latest(
+        0, _LATEST + 1, _seconds(visit, "before") if visit.flag("before") else None
+    )
+    older = found[_LATEST - 1].trace.created_at if found[_LATEST:] else None
+    return _listed(visit, "parts/replies.html" if visit.partial else "replies.html", found[:_LATEST], older)
 
 
 @page("GET", "/ui/replies/new", poll=True)
 def newer(visit: Visit) -> Response:
-    try:
-        after = float(visit.text("after"))
-    except ValueError:
-        after = math.nan
-    if not math.isfinite(after):
-        raise BadRequest("after must be a number of seconds")
-    found = visit.here.replies.latest(after, _LATEST)
+    found = visit.here.replies.latest(_seconds(visit, "after"), _LATEST)
     return _listed(visit, "parts/replies.html", found) if found else html("", 204)
 
 
@@ -68,9 +67,18 @@ def reply(visit: Visit) -> Response:
     return visit.show(template, **_explained(visit, visit.id))
 
 
-def _listed(visit: Visit, template: str, found: list[Reply]) -> Response:
+def _seconds(visit: Visit, name: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(seconds := float(visit.text(name))):
+            return seconds
+    raise BadRequest(f"{name} must be a number of seconds")
+
+
+def _listed(visit: Visit, template: str, found: list[Reply], older: float | None = None) -> Response:
     """The newest comes open; the others are explained when they are opened."""
-    return visit.show(template, replies=found, **(_explained(visit, found[0].trace.id) if found else {}))
+    return visit.show(
+        template, replies=found, older=older, **(_explained(visit, found[0].trace.id) if found else {})
+    )
 
 
 def _explained(visit: Visit, trace_id: str) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Signing in by key or by link, signing out, and choosing a space."""
 
 import asyncio
+import re
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -10,12 +12,13 @@ from memthru.errors import BadRequest, MemthruError, Unauthorized
 from memthru.memory import sessions
 from memthru.web.callers import CALLER, memory_of
 from memthru.web.origins import PANEL_LINK, is_https
-from memthru.web.panel.pages import SIGN_IN, failure, form_of, page
+from memthru.web.panel.pages import ASKED_FOR, SIGN_IN, failure, form_of, page
 from memthru.web.panel.protection import refuse_other_sites
 from memthru.web.panel.render import html, markup
 from memthru.web.panel.visit import Visit, redirect
 
 _MOST_SPACES = 100
+_PAGE = re.compile(r"/ui(?:[/?][!-~]*)?")
 
 
 async def sign_in(request: Request) -> Response:
@@ -33,7 +36,11 @@ async def sign_in(request: Request) -> Response:
         return html(markup("sign_in.html", problem=problem), 401)
     except MemthruError as error:
         return html(markup("sign_in.html", problem=error.message), error.status, error.headers)
-    return _welcomed(request, token, sessions.SESSION_SECONDS)
+    asked = unquote(request.cookies.get(ASKED_FOR, ""))
+    response = _welcomed(request, token, sessions.SESSION_SECONDS, asked if _PAGE.fullmatch(asked) else "/ui")
+    if asked:
+        response.delete_cookie(ASKED_FOR, path=SIGN_IN)
+    return response
 
 
 def enter(request: Request) -> Response:
@@ -50,8 +57,8 @@ def enter(request: Request) -> Response:
     return _welcomed(request, token, sessions.GUEST_SECONDS)
 
 
-def _welcomed(request: Request, token: str, seconds: int) -> Response:
-    response = redirect(request, "/ui")
+def _welcomed(request: Request, token: str, seconds: int, address: str = "/ui") -> Response:
+    response = redirect(request, address)
     # Lax, not Strict: a link is followed from another site, and no GET of a page changes anything.
     response.set_cookie(
         memory_of(request).sessions.cookie_name,

@@ -20,15 +20,13 @@ def retry(visit: Visit) -> Response:
 
 @page("POST", "/ui/status/choices")
 def choose(visit: Visit) -> Response:
-    # Only what was changed becomes the space's own, so that a new policy brings its own dials.
-    was = visit.here.choices.get()
-    given = {name: visit.text(name) for name in ("policy", "depth", "initiative")}
-    changed = {name: value for name, value in given.items() if value and value != getattr(was, name)}
-    visit.here.choices.set(**changed, paused=None)
+    # Each control sends only itself, so an older tab cannot undo a newer choice.
+    visit.here.choices.set(
+        visit.text("policy") or None, visit.text("depth") or None, visit.text("initiative") or None
+    )
     return _shown(visit, "Saved. It applies from your next message.")
 
 
 def _shown(visit: Visit, notice: str) -> Response:
     chosen = visit.here.choices.get()
-    policy = visit.here.policy
-    return visit.show("status.html", notice, chosen=chosen, policy=policy)
+    return visit.show("status.html", notice, chosen=chosen, policy=visit.here.choices.undialled())

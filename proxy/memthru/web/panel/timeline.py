@@ -29,6 +29,7 @@ def listing(visit: Visit) -> Response:
     filters = {name: visit.text(name) for name in FILTERS}
     found = visit.here.notes.page(
         q=filters["q"],
+        past=visit.flag("q"),
         kind=visit.one_of("kind", words.KINDS),
         source=visit.one_of("source", words.SOURCES),
         pinned=visit.flag("pinned") or None,

@@ -86,8 +86,8 @@ class Visit:
         return is_partial(self.request)
 
     def names(self, space: Space) -> dict[str, str]:
-        """The fields that tell a space from the viewer's own."""
-        home = self.viewer.home
+        """The fields that tell a space from the viewer's own. Another tab can replace a session, so then it is all."""
+        home = Space("", "", "") if self.signed_in else self.viewer.home
         names = {name: getattr(space, name) for name in NAMES if getattr(space, name) != getattr(home, name)}
         if space.is_shared:
             return {name: names[name] for name in names if name == "tenant"} | {"shared": space.persona}

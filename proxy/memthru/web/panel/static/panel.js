@@ -34,6 +34,25 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful && !detail.requestConfig.elt.matches("[data-quiet]")) byId("alert").replaceChildren();
 });
 
+// A search is kept in the address, so that Back finds it.
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful && detail.requestConfig.elt.matches("[data-address]")) history.replaceState(null, "", detail.xhr.responseURL);
+});
+
+// A form is sent once: not again by a double click, nor while it is on its way or the next page loads.
+const sending = new WeakSet();
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+document.addEventListener("htmx:confirm", (event) => sending.has(event.detail.elt) && event.preventDefault());
+document.addEventListener("htmx:beforeSend", ({ detail: { requestConfig, xhr } }) => {
+  if (requestConfig.verb !== "post" || requestConfig.elt.hasAttribute("hx-sync")) return;
+  sending.add(requestConfig.elt);
+  xhr.addEventListener("loadend", () => xhr.getResponseHeader("HX-Redirect") || sending.delete(requestConfig.elt));
+});
+
 // An error page that is not ours, such as a proxy's, is not swapped in. A failed poll just tries again.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.xhr.status < 400) return;
