@@ -95,7 +95,7 @@ def choose(
     chosen: dict[Entry, Line] = {}
     said: list[frozenset[int]] = []
     left = budget - tokens.count(f"{_OPEN}\n{_CLOSE}")
-    for line in sorted((line for line in lines if _holds(line, today, zone)), key=_rank):
+    for line in sorted((line for line in lines if may_show(line) and _holds(line, today, zone)), key=_rank):
         own = frozenset(terms(words(line.text)))
         group = _with_its_updates(line, later)
         if line.entry in chosen or line.note.pinned or not all(map(may_show, group)) or _repeats(own, said):

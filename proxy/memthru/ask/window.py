@@ -99,7 +99,9 @@ def open_window(
         cut, carried = replace(cut, carried_from=count), [NOTHING] * count
     window = Window(cut, trim.costs(turns, cut.tools), _lead_tokens(request, cut), carried, withdrawn)
     window = _with_standing(window, request, renderer, record.summary, record.past_pins)
-    window = _with_profile(window, request, match, renderer, inherited)
+    # An app that has compacted or shortened its history has emptied the provider's cache already.
+    replaced = again is None and (bool(match.unseen) or match.missing != record.missing)
+    window = _with_profile(window, request, match, renderer, inherited, replaced)
     # A summary is taken at the start of a chat, at a cut, and in place of one that a forget has removed.
     if cut.moved or inherited is None or not window.standing.shown.keys() >= set(record.summary):
         return _summarised(
@@ -165,7 +167,12 @@ def _with_standing(
 
 
 def _with_profile(
-    window: Window, request: ChatRequest, match: Match, renderer: Renderer, inherited: Record | None
+    window: Window,
+    request: ChatRequest,
+    match: Match,
+    renderer: Renderer,
+    inherited: Record | None,
+    replaced: bool,
 ) -> Window:
     """The profile of the turn before, unless the prompt starts afresh or a person has changed what belongs in it."""
     with_provider = Record.from_json(match.chained.record) if match.chained and not inherited else None
@@ -181,6 +188,7 @@ def _with_profile(
         not record.seen
         or window.cut.moved
         or changed
+        or replaced
         or not record.options.startswith(f"{request.policy.name}:")
     ):
         entries = _choose(window, request, renderer)
