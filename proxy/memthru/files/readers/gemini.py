@@ -51,13 +51,13 @@ def read(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
 
 
 def _prompt(row: dict[str, Any]) -> str:
-    title, product = as_text(row.get("title")), as_text(row.get("header"))
+    title, product = as_text(row.get("title")).strip(), as_text(row.get("header"))
     if "Gemini" not in product and "Bard" not in product:
         return ""
     if prompted := _PROMPTED.match(title):
         return title[prompted.end() :].strip()
     # In another language the title begins with another word, and a reply shows that it was a prompt.
-    return title.strip() if row.get("safeHtmlItem") else ""
+    return title if row.get("safeHtmlItem") else ""
 
 
 def _conversation(row: dict[str, Any]) -> str | None:
