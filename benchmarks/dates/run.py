@@ -1,0 +1,61 @@
+"""Whether a question that names only a date finds the note of that date, through the real proxy.
+
+python -m benchmarks.dates.run [DIARIES] [--embedder auto]
+
+Each language has a diary, asked about on 16 April 2026. A note is found if the model is shown it and at most two
+other notes of the diary. The diaries are model-written.
+"""
+
+import argparse
+import json
+import tempfile
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from statistics import mean
+
+from benchmarks.recall import proxy
+from benchmarks.recall.sets import json_lines
+
+_NOW = datetime(2026, 4, 16, 18, tzinfo=UTC)
+_BUDGET, _OTHERS = 500, 2
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("diaries", type=Path, nargs="?", default=Path(__file__).with_name("diaries.jsonl"))
+    parser.add_argument("--embedder", default="auto")
+    options = parser.parse_args()
+
+    scores = []
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        proxy.running(Path(scratch) / "data", "hybrid", options.embedder) as ours,
+    ):
+        for language, entries in groupby(json_lines(options.diaries), lambda entry: entry["language"]):
+            diary = list(entries)
+            lines = (
+                {
+                    "role": "user",
+                    "content": one["said"],
+                    "time": f"{one['day']}T12:00:00Z",
+                    "conversation": one["day"],
+                }
+                for one in diary
+            )
+            (history := Path(scratch) / "history.jsonl").write_text("\n".join(map(json.dumps, lines)))
+            ours.load(language, history)
+            missed = []
+            for entry in diary:
+                block = ours.block(language, entry["asked"], _NOW, _BUDGET)
+                shown = sum(other["said"] in block for other in diary)
+                scores.append(entry["said"] in block and shown <= 1 + _OTHERS)
+                missed += [] if scores[-1] else [f"  missed: {entry['asked']} ({shown} shown)"]
+            print(f"{language}: {len(diary) - len(missed)} of {len(diary)}", *missed, sep="\n", flush=True)
+    print(f"all: {mean(scores):.3f} of {len(scores)}")
+
+
+if __name__ == "__main__":
+    main()
