@@ -24,7 +24,7 @@ _DOUBT = re.compile(
 )
 # "I live in Ghent", "My locker is 12": a statement that ends in its one value, a name or a number.
 _ONE_VALUE = re.compile(
-    r"(?P<stem>.*?\b(?i:is|(?:lives?|living|works?|working|based) (?:in|at|for)))"
+    r"(?P<stem>.{0,200}?\b(?i:is|(?:lives?|living|works?|working|based) (?:in|at|for)))"
     r" (?P<value>[A-Z0-9À-Þ][\w'’:/-]*(?: [A-Z0-9À-Þ][\w'’:/-]*)*)(?: now)?[.!]?"
 )
 _PRONOUN = re.compile(r"(?:it|this|that|he|she|there|here|today)\b", re.IGNORECASE)
