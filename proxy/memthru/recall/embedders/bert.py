@@ -17,7 +17,7 @@ from memthru.errors import BadSetting
 
 _RUNTIME = "com.microsoft"
 _ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "gelu_pytorch_tanh": "FastGelu", "relu": "Relu"}
-_PAGE, _ROWS = 4096, 8192
+_PAGE, _ROWS, _BLOCK = 4096, 8192, 32
 
 
 class _Layer(NamedTuple):
@@ -45,6 +45,8 @@ _FAMILIES = {
         *("attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm"),
     ),
 }
+# A few of these models' activations are so large that one scale for a whole text would round the others away.
+_OUTLIERS = ("mpnet",)
 _WORDS = "embeddings.word_embeddings.weight"
 
 
@@ -64,6 +66,7 @@ def build(tensors: Path, config: Mapping[str, Any], target: Path) -> None:
 
     with safe_open(tensors, "np") as source, target.with_name(f"{target.name}_data").open("wb") as data:
         graph = _Graph(source, data, config.get("layer_norm_eps", 1e-12))
+        linear = graph.linear_by_blocks if family in _OUTLIERS else graph.linear
         length = graph.node("Shape", "input_ids", start=1)
         states = graph.norm(
             graph.node("Add", graph.words(), graph.positions(first, length)), "embeddings.LayerNorm"
@@ -71,12 +74,12 @@ def build(tensors: Path, config: Mapping[str, Any], target: Path) -> None:
         distances = graph.distance_bias(length) if family == "mpnet" else ""
         for number in range(config.get("num_hidden_layers") or config["n_layers"]):
             layer = f"{names.path}.{number}."
-            parts = [graph.linear(states, layer + name) for name in names.attention]
+            parts = [linear(states, layer + name) for name in names.attention]
             mixed = graph.node("MultiHeadAttention", *parts, "", "", distances, num_heads=heads)
-            attended = graph.linear(mixed, layer + names.attended)
+            attended = linear(mixed, layer + names.attended)
             states = graph.norm(graph.node("Add", attended, states), layer + names.attended_norm)
-            inner = graph.node(_ACTIVATIONS[activation], graph.linear(states, layer + names.up))
-            down = graph.linear(inner, layer + names.down)
+            inner = graph.node(_ACTIVATIONS[activation], linear(states, layer + names.up))
+            down = linear(inner, layer + names.down)
             states = graph.norm(graph.node("Add", down, states), layer + names.norm)
 
     inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])]
@@ -98,7 +101,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        own = operator in ("DynamicQuantizeMatMul", "MultiHeadAttention", "Gelu", "FastGelu")
+        own = operator in ("DynamicQuantizeMatMul", "MatMulNBits", "MultiHeadAttention", "Gelu", "FastGelu")
         name = f"n{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [name], domain=_RUNTIME * own, **attributes))
         return name
@@ -135,6 +138,19 @@ class _Graph:
         weight, scale = self._constant(rows.T), self._constant(scales[:, 0])
         bias = self._constant(self._tensor(f"{name}.bias"))
         return self.node("DynamicQuantizeMatMul", states, weight, scale, "", bias)
+
+    def linear_by_blocks(self, states: str, name: str) -> str:
+        """With a scale for each 32 numbers, of weights and of activations. It takes over twice as long."""
+        matrix = self._tensor(f"{name}.weight")
+        outputs, inputs = matrix.shape
+        blocks, scales = _rounded(matrix.reshape(-1, _BLOCK), 127)
+        weight = self._constant((blocks.astype(np.int16) + 128).astype(np.uint8).reshape(outputs, -1, _BLOCK))
+        scale, bias = (
+            self._constant(scales.reshape(outputs, -1)),
+            self._constant(self._tensor(f"{name}.bias")),
+        )
+        sizes = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        return self.node("MatMulNBits", states, weight, scale, "", "", bias, **sizes)
 
     def norm(self, states: str, name: str) -> str:
         parts = ("gamma", "beta") if f"{self._root}{name}.gamma" in self._keys else ("weight", "bias")
