@@ -21,17 +21,17 @@ from memthru.ask.match import Match, match_turns, unmatched
 from memthru.ask.prompt import Prompt, drops_unseen, fitted_window, memory_prompt, task_prompt, whole_prompt
 from memthru.ask.record import Record
 from memthru.ask.render import Renderer
-from memthru.ask.request import ChatRequest, RequestReader
+from memthru.ask.request import ChatRequest, Received, RequestReader
 from memthru.ask.scrub import scrub
 from memthru.errors import MemthruError, StoreError
 from memthru.forget.guard import Guard
 from memthru.memory import Memory
+from memthru.memory.keys import Caller
 from memthru.notes import Space, new_id
 from memthru.observe import logs
 from memthru.observe.spans import ChatSpan
 from memthru.observe.stopwatch import Stopwatch
-from memthru.protocols import Protocol, Reply
-from memthru.protocols.json import Json
+from memthru.protocols import Reply
 from memthru.save.limits import Limits
 from memthru.store import spaces
 from memthru.store.spaces import SpaceState
@@ -59,25 +59,17 @@ class Exchange:
         self._memory = memory
         self._reader = RequestReader(memory.settings, memory.policies, memory.fingerprints)
 
-    async def chat(
-        self,
-        protocol: Protocol,
-        address: tuple[str, str],
-        space: Space | None,
-        body: Json,
-        headers: dict[str, str],
-        receive: Receive,
-        send: Send,
-    ) -> None:
-        """Answer a request to a path and a query. Raises a MemthruError only before anything is sent."""
-        memory, watch, (path, query) = self._memory, Stopwatch(), address
+    async def chat(self, received: Received, caller: Caller, receive: Receive, send: Send) -> None:
+        """Raises a MemthruError only before anything has been sent."""
+        memory, watch = self._memory, Stopwatch()
+        protocol, path, query, headers, body, _ = received
         logs.trace_id.set(trace_id := new_id("t"))
         with memory.spans.chat(body.get("model"), headers) as span:
 
             def understand() -> tuple[ChatRequest, Match, ForgetRequest | None]:
-                request = self._read(protocol, path, space, body, headers, trace_id)
+                request = self._read(received, trace_id)
                 watch.lap("read")
-                request, match = self._match(request)
+                request, match = self._match(request, caller)
                 watch.lap("match")
                 return request, match, self._hear_forget(request)
 
@@ -106,20 +98,17 @@ class Exchange:
             finally:
                 self._report(prompt, watch, span)
 
-    def _read(
-        self,
-        protocol: Protocol,
-        path: str,
-        space: Space | None,
-        body: Json,
-        headers: dict[str, str],
-        trace_id: str,
-    ) -> ChatRequest:
-        memory, model = self._memory, body.get("model")
+    def _read(self, received: Received, trace_id: str) -> ChatRequest:
+        memory, protocol, space, model = (
+            self._memory,
+            received.protocol,
+            received.space,
+            received.body.get("model"),
+        )
         destination = memory.upstreams.route(model if isinstance(model, str) else None, protocol)
         # This is an access check, so it fails with the database rather than going on without it.
-        chain = chains.chain_of(memory.db, protocol, space, body, destination)
-        request = self._reader.read(protocol, path, space, chain, headers, destination, trace_id)
+        chain = chains.chain_of(memory.db, protocol, space, received.body, destination)
+        request = self._reader.read(received, chain, destination, trace_id)
         # While no other request needs the second core, it embeds the user's words.
         speaks = request.messages and request.messages[-1].role == "user" and request.mode != "off"
         if space and speaks and memory.worker.live.requests <= 1 and request.policy.recall.select == "ranked":
@@ -127,7 +116,7 @@ class Exchange:
             return replace(request, ahead=ahead)
         return request
 
-    def _match(self, request: ChatRequest) -> tuple[ChatRequest, Match]:
+    def _match(self, request: ChatRequest, caller: Caller) -> tuple[ChatRequest, Match]:
         memory, space = self._memory, request.space
         if space is None:
             return request, unmatched(request, SpaceState(Space()), Guard(memory.fingerprints))
@@ -139,7 +128,11 @@ class Exchange:
                     request.under(memory.policies, state.chosen), paused=state.paused, full=full
                 )
                 cache, guard = memory.caches.of(state, conn), memory.guards.of(state, conn)
-                return request, match_turns(conn, cache, state, guard, request)
+                match = match_turns(conn, cache, state, guard, request)
+                if reads := caller.reads(space, request.options.reads, state.tenant.reads):
+                    states = {name: spaces.state(conn, other) for name, other in reads.items()}
+                    match = replace(match, others={name: one for name, one in states.items() if one.version})
+                return request, match
         except Exception as error:
             return request, self._without_memory(request, space, error)
 
@@ -209,7 +202,7 @@ class Exchange:
         scrubbed = scrub(request, match, forgotten.rest is not None)
         watch.lap("scrub")
         cache = memory.caches.of(match.state)
-        renderer = Renderer(memory.db, cache, request.zone)
+        renderer = Renderer(memory.db, cache, request.zone, match.others)
         window = fitted_window(memory.db, request, match, renderer, notice)
         if drops_unseen(request, match, window):
             # Nobody's words leave the prompt unless they are stored, and this same turn may then recall them.

@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -19,6 +19,8 @@ Hidden = Literal["withdrawn", "held", "retracted", "merged", "expired"]
 Role = Literal["instruction", "profile", "state", "detail"]
 
 DEFAULT = "default"
+ME = "me"
+"""Among the memories that a chat reads: its user's default persona."""
 SHARED = "{{shared}}"
 """Stands for the user in a shared memory, whose name is its persona. No user can have this name."""
 USER = "user"
@@ -82,6 +84,11 @@ class Space:
     def shared(tenant: str, name: str) -> "Space":
         """A memory that a tenant keeps for its users to read, such as a handbook."""
         return Space(tenant, SHARED, name)
+
+    def beside(self, name: str) -> "Space":
+        """The space that a chat in this one reads under this name: a shared memory, or its user's own."""
+        other = Space(self.tenant, self.user) if name == ME else Space.shared(self.tenant, name)
+        return other.for_user() if self.as_user else other
 
     @property
     def is_shared(self) -> bool:
@@ -251,3 +258,26 @@ def has_metadata(metadata: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool
 def by_time(notes: Iterable[Note]) -> list[Note]:
     """Oldest first."""
     return sorted(notes, key=lambda note: (note.time, note.seq))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ForeignNote(Note):
+    """A note of another space, as a chat that reads that space sees it."""
+
+    memory: str
+    """The name that the chat reads it under: a shared memory's, or `me`."""
+
+    def public(self) -> dict[str, Any]:
+        return Note.public(self) | {"memory": self.memory}
+
+
+def read_from(note: Note, memory: str) -> Note:
+    """The note as it is read under this name. The chat's own memory has an empty one."""
+    if not memory:
+        return note
+    return ForeignNote(memory=memory, **{one.name: getattr(note, one.name) for one in fields(Note)})
+
+
+def origins_of(notes: Iterable[Note]) -> dict[str, str]:
+    """The memory of each foreign note, by the note's id."""
+    return {note.id: note.memory for note in notes if isinstance(note, ForeignNote)}

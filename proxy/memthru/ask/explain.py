@@ -105,6 +105,8 @@ def full_trace(
         "summary": summary,
         "carried": [id_ for id_ in carried if id_ not in added.shown],
     }
+    for addition in (standing, window.profile, *window.carried, added):
+        trace.origins |= addition.origins
     pin_tokens = (
         min(standing.tokens, sum(tokens.count(pin.text) for pin in pins if pin.id in standing.shown))
         if summary

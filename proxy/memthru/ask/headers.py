@@ -54,6 +54,7 @@ def memory_headers(db: Database, request: ChatRequest, trace: Trace) -> dict[str
         best: dict[str, Note] = {}
         with suppress(StoreError), db.read() as conn:
             best = notes.get(conn, trace.space.for_user(), injected(trace)[:_DEBUG_NOTES])
+            best |= notes.get_beside(conn, trace.space.for_user(), trace.origins)
         headers["X-Memory-Debug"] = _debug_header(trace, best, request.zone)
     return headers
 

@@ -1,7 +1,7 @@
 """Finding where a request belongs among the stored turns, from its words alone."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -40,6 +40,8 @@ class Match:
     """How many stored turns the app has left out."""
     chained: StoredTurn | None = None
     """The turn that the request follows, where its provider holds the history."""
+    others: Mapping[str, SpaceState] = field(default_factory=dict)
+    """The further memories that the chat reads, by name."""
     trouble: str | None = None
     """Why memory could not be read. Nothing is matched then, and `guard` is the last that this process knew."""
     said_at: float = field(default_factory=time.time)

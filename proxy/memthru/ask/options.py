@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 
 from memthru.errors import BadRequest
 from memthru.settings.routes import Mode
-from memthru.text.names import checked_name, unexpanded
+from memthru.text.names import checked_name, names_to_read, unexpanded
 from memthru.text.times import parse_time
 
 _MODES: tuple[Mode, ...] = ("on", "read", "off")
-_SPACE = ("tenant", "user", "persona")
+_SPACE = ("tenant", "user", "persona", "with")
 _MOST_TOKENS = 10**9
 
 
@@ -27,6 +27,8 @@ class Options:
     time: datetime | None = None
     timezone: tzinfo | None = None
     debug: bool = False
+    reads: tuple[str, ...] | None = None
+    """The further memories that `with` names. None leaves it to the tenant."""
 
 
 def read_options(headers: Mapping[str, str], body: Mapping[str, Any], max_id_length: int) -> Options:
@@ -49,6 +51,10 @@ def read_options(headers: Mapping[str, str], body: Mapping[str, Any], max_id_len
             if name == "conversation" and parsed is not None:
                 parsed = checked_name(unquote(parsed) if source == header else parsed, source, max_id_length)
             values[name] = stricter(values[name], parsed) if name == "mode" and name in values else parsed
+    header = headers.get("x-memory-with")
+    for source, value in (("X-Memory-With", header and unquote(header)), ("memory.with", given.get("with"))):
+        if value is not None:
+            values["reads"] = names_to_read(value, source, max_id_length)
     return Options(**values)
 
 

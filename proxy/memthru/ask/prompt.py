@@ -111,6 +111,7 @@ def memory_prompt(
             block = block_of(recalled)
             turn = replace(turn, id=new_id("b"), block=block.to_json() if block else None, notice=notice)
             turn = replace(turn, corrections=list(window.corrections) if any(window.corrections) else [])
+            turn = replace(turn, origins=dict(added.origins))
             renderer.keep(turn.id, added)
 
     additions = [*window.carried, added]
@@ -121,7 +122,7 @@ def memory_prompt(
         window.record(match),
         **{
             name: getattr(turn, name)
-            for name in ("id", "block", "notice", "corrections", "trace", "hampered")
+            for name in ("id", "block", "origins", "notice", "corrections", "trace", "hampered")
         },
         exempt=scrubbed.exempt,
         options=request.recalled_under,

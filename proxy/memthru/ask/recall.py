@@ -8,6 +8,7 @@ from memthru.ask.corrections import Corrections
 from memthru.ask.match import Match
 from memthru.ask.render import JOIN, Addition, Renderer, turn_addition
 from memthru.ask.request import ChatRequest
+from memthru.ask.shared import recall_across
 from memthru.ask.window import Window, reserve_for
 from memthru.notes import Note
 from memthru.recall.block import Block, Span
@@ -44,13 +45,15 @@ def recall_for(
     )
     query.ahead = request.ahead
     try:
-        recalled = recaller.recall(match.state, query, policy)
+        recalled = recall_across(recaller, match.state, match.others, query, policy)
         # Fragments have a budget of their own, which a nearly full prompt has to take from recall's.
         if (
             budget + policy.fragments.budget + JOIN > room
             and (over := addition_of(recalled).tokens - room) > 0
         ):
-            recalled = recaller.recall(match.state, replace(query, budget=max(budget - over, 0)), policy)
+            recalled = recall_across(
+                recaller, match.state, match.others, replace(query, budget=max(budget - over, 0)), policy
+            )
             if addition_of(recalled).tokens > room:
                 recalled = replace(recalled, block=replace(recalled.block, shown=(), nothing_found=False))
     except Exception:

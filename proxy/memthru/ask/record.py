@@ -28,6 +28,8 @@ class Record:
     id: str = ""
     """Names this turn's addition: the block, the notice and the corrections."""
     block: dict[str, Any] | None = None
+    origins: dict[str, str] = field(default_factory=dict)
+    """The memory of each of the block's notes that is another space's."""
     notice: str | None = None
     corrections: list[Any] = field(default_factory=list)
     exempt: list[str] = field(default_factory=list)

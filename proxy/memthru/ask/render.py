@@ -1,7 +1,8 @@
 """The text that memthru adds to a prompt. It is cached, so that a long chat is not rendered again on every turn."""
 
 import hashlib
-from collections.abc import Container, Hashable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any
@@ -11,13 +12,14 @@ from memthru.ask import corrections, profile
 from memthru.ask.corrections import Corrections
 from memthru.ask.profile import Entry
 from memthru.cache import Part, SpaceCache
-from memthru.notes import Note
+from memthru.notes import ME, ForeignNote, Note, Space, origins_of, read_from
 from memthru.policy import Policy
 from memthru.recall.block import Block, Span, render, render_standing
 from memthru.store import notes, summaries
 from memthru.store.corrections import is_corrected
 from memthru.store.database import Database
 from memthru.store.profile import changed_by_hand
+from memthru.store.spaces import SpaceState
 
 JOIN = 2
 """Tokens for the blank line between an addition and the app's own text, and for one that the join may change."""
@@ -33,13 +35,21 @@ class Addition:
     digest: bytes = b""
     shown: Mapping[str, tuple[Span, ...]] = field(default_factory=dict)
     """The notes in it, best first, each with the passages shown."""
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """The memory of each of those that is another space's."""
 
     @classmethod
-    def of(cls, text: str, shown: Mapping[str, tuple[Span, ...]]) -> "Addition":
+    def of(cls, text: str, shown: Mapping[str, tuple[Span, ...]], notes: Iterable[Note]) -> "Addition":
         if not text:
             return NOTHING
         digest = hashlib.blake2b(text.encode(), digest_size=16).digest()
-        return cls(text, tokens.count_once(text) + JOIN, digest, shown)
+        return cls(
+            text,
+            tokens.count_once(text) + JOIN,
+            digest,
+            shown,
+            origins_of(note for note in notes if note.id in shown),
+        )
 
 
 NOTHING = Addition()
@@ -61,7 +71,7 @@ def turn_addition(
     if corrected:
         parts.append(corrections.render(corrected, visible))
         shown |= {id_: () for id_ in corrected.edited if id_ in visible}
-    return Addition.of("\n".join(filter(None, parts)), shown)
+    return Addition.of("\n".join(filter(None, parts)), shown, visible.values())
 
 
 class _Rendered(dict[Hashable, Addition]):
@@ -75,16 +85,26 @@ _RENDERED = Part[_Rendered]("epoch")
 class Renderer:
     """Renders for one request."""
 
-    def __init__(self, db: Database, cache: SpaceCache, zone: tzinfo) -> None:
+    def __init__(
+        self, db: Database, cache: SpaceCache, zone: tzinfo, others: Mapping[str, SpaceState] | None = None
+    ) -> None:
         self._db, self._space, self._zone = db, cache.state.space, zone
+        self._others = {name: state.space for name, state in (others or {}).items()}
         if cache.get(_RENDERED, _Rendered).nbytes > _SPACE_BYTES:
             cache.drop(_RENDERED)
-        self._rendered = cache.get(_RENDERED, _Rendered)
+        self._cached = cache.get(_RENDERED, _Rendered)
+        # Another space's text is never cached here, where that space's forgets and edits would not reach it.
+        self._rendered: ChainMap[Hashable, Addition] = ChainMap({}, self._cached)
         self._version = cache.state.version
         self.pins: list[Note] = []
-        if cache.state.version:
+        if cache.state.version or others:
             with db.read() as conn:
-                self.pins = notes.pins(conn, self._space)
+                foreign = [
+                    read_from(pin, name)
+                    for name, one in self._others.items()
+                    for pin in notes.pins(conn, one)
+                ]
+                self.pins = list({pin.id: pin for pin in (*foreign, *notes.pins(conn, self._space))}.values())
 
     def carried(self, records: Sequence[dict[str, Any] | None]) -> list[Addition]:
         """What went with each of these turns."""
@@ -101,44 +121,74 @@ class Renderer:
             with self._db.read() as conn:
                 shown = notes.get(conn, self._space, ids)
             for name, block in blocks.items():
-                self.keep(name, turn_addition(block, named[name].get("notice"), shown, corrected[name]))
+                origins = named[name].get("origins", {})
+                found = {id_: note for id_, note in shown.items() if id_ not in origins} if origins else shown
+                addition = turn_addition(
+                    block, named[name].get("notice"), found | self._foreign(origins), corrected[name]
+                )
+                self.keep(name, addition, foreign=bool(origins))
         return [self._rendered[record["id"]] if record and "id" in record else NOTHING for record in records]
 
     def standing(self, past: Sequence[str], summary: Sequence[str]) -> Addition:
         """The pins that are not the user's own, and those segments of the summary that still exist."""
-        pins = [pin for pin in self.pins if not pin.pinned_by_user]
+        pins = [pin for pin in self.pins if not _in_users_voice(pin)]
         if not pins and not summary:
             return NOTHING
-        name = (tuple(pin.id for pin in pins), tuple(past), tuple(summary), str(self._zone))
+        name = (
+            tuple(pin.id for pin in pins),
+            tuple(origins_of(pins)),
+            tuple(past),
+            tuple(summary),
+            str(self._zone),
+        )
         if name not in self._rendered:
             with self._db.read() as conn:
                 found = notes.get(conn, self._space, summary).values()
             segments = [segment for segment in found if segment.hidden in (None, "merged")]
             shown = dict.fromkeys((note.id for note in (*pins, *segments)), ())
-            self.keep(name, Addition.of(render_standing(pins, segments, self._zone, set(past)), shown))
+            self.keep(name, Addition.of(render_standing(pins, segments, self._zone, set(past)), shown, pins))
         return self._rendered[name]
 
     def profile(self, entries: Sequence[Entry], past: Sequence[str]) -> Addition:
         """Those of the profile's lines that may still be shown, and the user's own pins."""
-        pins = [pin for pin in self.pins if pin.pinned_by_user]
+        pins = [pin for pin in self.pins if _in_users_voice(pin)]
         if not entries and not pins:
             return NOTHING
-        name = ("profile", tuple(entries), tuple(pin.id for pin in self.pins), tuple(past), str(self._zone))
+        name = (
+            "profile",
+            ME in self._others,
+            tuple(entries),
+            tuple(pin.id for pin in self.pins),
+            tuple(past),
+            str(self._zone),
+        )
         if name not in self._rendered:
             with self._db.read() as conn:
-                lines = profile.lines_of(entries, notes.get(conn, self._space, (one.id for one in entries)))
+                found = notes.get(conn, self._space, (one.id for one in entries))
+            found |= self._foreign({one.id: ME for one in entries if one.id not in found})
+            lines = profile.lines_of(entries, found)
             shown = profile.spans_shown(lines) | dict.fromkeys((pin.id for pin in pins), ())
-            self.keep(name, Addition.of(profile.render(lines, pins, set(past), self._zone), shown))
+            text = profile.render(lines, pins, set(past), self._zone)
+            self.keep(name, Addition.of(text, shown, (*found.values(), *pins)), foreign=ME in self._others)
         return self._rendered[name]
 
     def choose_profile(
         self, policy: Policy, time: datetime, room: int, leave_out: Container[str]
     ) -> list[Entry]:
-        if not self._version:
-            return []
-        with self._db.read() as conn:
-            lines = profile.current(conn, self._space, policy, time, self._zone, room, leave_out)
-        return [line.entry for line in lines]
+        """A persona that reads its user's own memory gets both profiles. Each may take what the other leaves."""
+        budget = min(policy.profile.budget, room)
+
+        def lines(space: Space, most: int) -> tuple[list[Entry], int]:
+            with self._db.read() as conn:
+                found = profile.current(conn, space, policy, time, self._zone, most, leave_out)
+            size = tokens.count(profile.render(found, (), (), self._zone)) if ME in self._others else 0
+            return [line.entry for line in found], size
+
+        own, size = lines(self._space, budget) if self._version else ([], 0)
+        if ME not in self._others:
+            return own
+        users, taken = lines(self._others[ME], max(budget - size, budget // 2))
+        return [*users, *(own if size + taken <= budget else lines(self._space, budget - taken)[0])]
 
     def corrected(self, found: Corrections) -> dict[str, Note]:
         if not found.edited:
@@ -169,6 +219,20 @@ class Renderer:
                 chosen.append(segment)
         return sorted(chosen, key=lambda segment: (segment.time, segment.seq))
 
-    def keep(self, name: Hashable, addition: Addition) -> None:
+    def keep(self, name: Hashable, addition: Addition, foreign: bool = False) -> None:
         self._rendered[name] = addition
-        self._rendered.nbytes += len(addition.text) + 200 * len(addition.shown) + 500
+        if not (foreign or addition.origins):
+            self._cached[name] = addition
+            self._cached.nbytes += len(addition.text) + 200 * len(addition.shown) + 500
+
+    def _foreign(self, origins: Mapping[str, str]) -> dict[str, Note]:
+        """Those of these notes that are in a memory which this request reads."""
+        wanted = {id_: name for id_, name in origins.items() if name in self._others}
+        if not wanted:
+            return {}
+        with self._db.read() as conn:
+            return notes.get_beside(conn, self._space, wanted)
+
+
+def _in_users_voice(pin: Note) -> bool:
+    return pin.pinned_by_user and (not isinstance(pin, ForeignNote) or pin.memory == ME)

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
+from typing import NamedTuple
 
 from memthru.ask.chains import Chain
 from memthru.ask.options import Options, read_options, stricter
@@ -20,6 +21,18 @@ from memthru.settings.routes import Mode
 from memthru.upstream import Destination
 
 _MESSAGE_BYTES = 300
+
+
+class Received(NamedTuple):
+    """An HTTP request to a chat route, with the space that it was found to be for."""
+
+    protocol: Protocol
+    path: str
+    """Below the base URL."""
+    query: str
+    headers: dict[str, str]
+    body: Json
+    space: Space | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +127,8 @@ class ChatRequest:
     def recalled_under(self) -> str:
         """What must be the same for a second try at a turn to reuse its notes."""
         recall = self.policy.recall
-        return f"{self.policy.name}:{self.budget}:{recall.budget}:{recall.depth}:{recall.initiative}"
+        dials = f"{self.policy.name}:{self.budget}:{recall.budget}:{recall.depth}:{recall.initiative}"
+        return ":".join((dials, *(self.options.reads or ())))
 
     def words_only(self) -> tuple["ChatRequest", int]:
         """All that saving needs of a request that has been forwarded, and its size: no images, tools or results."""
@@ -139,17 +153,9 @@ class RequestReader:
         self._settings, self._policies, self._fingerprints = settings, policies, fingerprints
         self._apps = KnownApps(settings.apps)
 
-    def read(
-        self,
-        protocol: Protocol,
-        path: str,
-        space: Space | None,
-        chain: Chain,
-        headers: dict[str, str],
-        destination: Destination,
-        trace_id: str,
-    ) -> ChatRequest:
+    def read(self, received: Received, chain: Chain, destination: Destination, trace_id: str) -> ChatRequest:
         """Raises BadRequest if the request is malformed."""
+        protocol, path, _, headers, _, space = received
         options = read_options(headers, chain.body, self._settings.max_id_length)
         body = {name: value for name, value in chain.body.items() if name != "memory"}
         items = protocol.items(body, self._settings.max_messages)

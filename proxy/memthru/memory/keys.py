@@ -8,12 +8,12 @@ from typing import Any
 
 from memthru.errors import BadRequest, Forbidden, NotFound
 from memthru.fingerprints import Fingerprints
-from memthru.notes import DEFAULT, Space, iso, storable
+from memthru.notes import DEFAULT, ME, Space, iso, storable
 from memthru.settings import Settings
 from memthru.store import keys, ledger
 from memthru.store.database import Database
 from memthru.store.keys import Key
-from memthru.text.names import ME, checked_name, names_to_read
+from memthru.text.names import checked_name, names_to_read
 
 PREFIX = "mtk_"
 LEASE = 0.25
@@ -54,7 +54,7 @@ class Caller:
         """A user's own key does not see the internal notes about them."""
         return space if self.user is None else space.for_user()
 
-    def reads(self, space: Space, asked: Sequence[str] | None, default: Sequence[str]) -> list[Space]:
+    def reads(self, space: Space, asked: Sequence[str] | None, default: Sequence[str]) -> dict[str, Space]:
         """The further spaces that a chat in `space` reads: those that it asked for, or else its tenant's default."""
         names = default if asked is None else asked
         for name in names:
@@ -63,11 +63,7 @@ class Caller:
                     f"this key may not read the shared memory {name!r}; add it to the key's or the tenant's `with`",
                     param="X-Memory-With",
                 )
-        found = (
-            Space(space.tenant, space.user) if name == ME else Space.shared(space.tenant, name)
-            for name in names
-        )
-        return [other for other in dict.fromkeys(found) if other != space]
+        return {name: other for name in names if (other := space.beside(name)) != space}
 
 
 KEYLESS = Caller(DEFAULT)

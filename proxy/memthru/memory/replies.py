@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from memthru.errors import NotFound
-from memthru.notes import Note, Space, by_time, clipped, iso, now
+from memthru.notes import ForeignNote, Note, Space, by_time, clipped, iso, now
 from memthru.recall.block import excerpt, heading
 from memthru.settings import Settings
 from memthru.store import notes, traces
@@ -97,6 +97,7 @@ class Replies:
                 raise no_such_reply(self._settings, trace_id)
             ids = [entry["id"] for entry in (*trace.notes, *trace.near_misses)]
             stored = notes.get(conn, trace.space, [*ids, trace.said_note or ""])
+            stored |= notes.get_beside(conn, trace.space, trace.origins)
         # A held or retracted note is out of sight everywhere. A merged or withdrawn one is what the model saw.
         left = {note.id: note for note in stored.values() if note.hidden in _SHOWN_IN_A_REPLY}
         gone = sum(entry["id"] not in left for entry in trace.notes)
@@ -198,8 +199,11 @@ def _section(title: str, listed: list[Reason], zone: tzinfo) -> list[str]:
     for reason in listed:
         note = reason.note
         lines.append(f"- {heading(note, zone)}, {note.source}: {_clipped(reason.shown)}")
+        memory = f" from {note.memory}" if isinstance(note, ForeignNote) else ""
         ranked = f", score {reason.score:.2f}: {signals(reason.why)}" if reason.score else ""
-        lines.append(f"  {note.id}, {note.kind}, {reason.place}{ranked}" + ", edited since" * reason.edited)
+        lines.append(
+            f"  {note.id}, {note.kind}, {reason.place}{memory}{ranked}" + ", edited since" * reason.edited
+        )
     return ["", title, *lines] if lines else []
 
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import orjson
 
-from memthru.notes import Note
+from memthru.notes import ME, ForeignNote, Note
 from memthru.text import dates
 
 Span = tuple[int, int]
@@ -22,6 +22,7 @@ _DOUBT = "If neither these notes nor this chat has the answer, say that you do n
 _OUTLINE = " (only an outline: it is cut to fit, so ask the user for the whole text if you need it)"
 _INITIATIVE = {"reserved": " Mention them only if asked.", "forward": " Bring one up when it fits."}
 _SOURCES = {"said": "User said", "replied": "You replied", "inferred": "Inferred", "written": "Written"}
+_SHARED_SOURCES = {"said": "Someone said", "replied": "An assistant replied"}
 _TAG = re.compile(r"[<＜](?=[\s/\\\u200b-\u200f\u2060\ufeff]{0,20}(?:memory|profile))", re.IGNORECASE)
 _NOT_IN_A_NAME = re.compile(r"[^\w .'’-]+")
 _OFFSET = re.compile(r"([+-])(\d\d):(\d\d)")
@@ -173,6 +174,8 @@ def _dated(entries: Iterable[tuple[Note, Shown]], zone: tzinfo, ordered: bool = 
 
 def _source(note: Note, past: bool, zone: tzinfo) -> str:
     source = _SOURCES[note.source]
+    if isinstance(note, ForeignNote) and note.memory != ME:
+        source = _SHARED_SOURCES.get(note.source, source)
     if note.kind == "message" and (speaker := _name(note.speaker)):
         source = f"{speaker} {note.source}"
     elif note.kind == "summary":
@@ -181,6 +184,8 @@ def _source(note: Note, past: bool, zone: tzinfo) -> str:
         # A definition need not repeat the word that it defines.
         keyword = _name(note.keywords[0])
         source += "" if keyword.lower() in note.text.lower() else f" on {keyword}"
+    if isinstance(note, ForeignNote):
+        source = f"[{'personal memory' if note.memory == ME else _name(note.memory)}] {source}"
     if past and note.kind == "fact" and note.valid_until:
         return f"{source} (no longer true since {local_day(note.valid_until, zone).isoformat()})"
     return f"{source} (since changed)" if past else source

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 CROSSOVER = 500_000
 """Passages from which a turn costs less with Chroma than with exact search; see `benchmarks/recall/crossover.py`."""
+SHARED_CROSSOVER = 60_000
+"""Passages from which Chroma searches faster. That is enough for a shared memory, which no turn writes to."""
 NEAREST = 128
 # Chroma's `add` holds the interpreter's lock, so batches are small and a pause follows each.
 _BATCH, _PAUSE = 32, 0.005
@@ -87,7 +89,12 @@ class Mirrors:
         if mirror is not None and mirror.index is index and mirror.erasures != erasures:
             # On a server, another replica may have rebuilt it already. Its stamp will tell.
             (self._close if self._url else self.erase)(space_id)
-        if self._from is None or index.vectors is None or index.size - index.dead <= self._from:
+        if (
+            self._from is None
+            or index.vectors is None
+            or index.size - index.dead
+            <= (min(self._from, SHARED_CROSSOVER) if index.space.is_shared else self._from)
+        ):
             return None
         if time.monotonic() < self._retry_at:
             return None

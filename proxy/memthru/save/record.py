@@ -61,7 +61,7 @@ class Recorder:
                 keeps_reply = instead is None and not request.destination.is_echo
                 if change.forgets != forgets:
                     # The reply may repeat a note that was erased while it streamed, in words that no tombstone knows.
-                    shown = set(injected(trace))
+                    shown = set(injected(trace)) - trace.origins.keys()
                     left = notes.get(change.conn, space, shown).values()
                     keeps_reply &= sum(note.hidden != "held" for note in left) == len(shown)
                 turn = self._write_turn(change, request, match, prompt, reply, instead, keeps_reply)
@@ -109,7 +109,11 @@ class Recorder:
         state = spaces.state_before(change)
         if match.trouble or state.version != match.state.version:
             cache, guard = self._caches.within(change), self._guards.within(change)
-            match = replace(match_turns(change.conn, cache, state, guard, request), said_at=match.said_at)
+            match = replace(
+                match_turns(change.conn, cache, state, guard, request),
+                said_at=match.said_at,
+                others=match.others,
+            )
         if request.stores:
             apply_revision(change, revise(change.conn, request.transcript, match))
         return match

@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, func, select, text, true, tuple_
 
-from memthru.notes import Note, Space, Statement, by_time, has_metadata, storable
+from memthru.notes import Note, Space, Statement, by_time, has_metadata, read_from, storable
 from memthru.store import jobs
 from memthru.store.containing import may_hold
 from memthru.store.database import Change, Connection, batches
@@ -213,6 +213,17 @@ def get(conn: Connection, space: Space, ids: Iterable[str]) -> dict[str, Note]:
         for row in conn.execute(_BY_IDS, {"space": space.id, "ids": batch})
     )
     return {note.id: note for note in found if space.shows(note)}
+
+
+def get_beside(conn: Connection, space: Space, origins: Mapping[str, str]) -> dict[str, Note]:
+    """Notes of the memories that a chat in `space` reads, given the name of each one's memory by its id."""
+    return {
+        id_: read_from(note, name)
+        for name in set(origins.values())
+        for id_, note in get(
+            conn, space.beside(name), (key for key in origins if origins[key] == name)
+        ).items()
+    }
 
 
 def derived_from(conn: Connection, space: Space, source_ids: Iterable[str]) -> list[Note]:

@@ -33,6 +33,8 @@ class Trace:
     """
     unranked: dict[str, list[str]] = field(default_factory=dict)
     """Ids by place: how the notes that have no score are stored. Reading a trace moves them to `notes`."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """The memory of each note that is another space's, by the note's id."""
     near_misses: list[dict[str, Any]] = field(default_factory=list)
     """`{id, score, why}`."""
     trimmed: dict[str, Any] = field(default_factory=dict)

@@ -3,9 +3,8 @@
 import re
 
 from memthru.errors import BadRequest
+from memthru.notes import ME
 
-ME = "me"
-"""In a list of memories to read: the user's default persona."""
 MOST_READ = 8
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -11,14 +11,17 @@ from starlette.requests import Request
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
+from memthru.ask.request import Received
 from memthru.exchange import Exchange
 from memthru.protocols import CHAT, MESSAGES, RESPONSES, Protocol, spoken_by
 from memthru.upstream import Call, UpstreamResponse
 from memthru.upstream.relay import relay
 from memthru.web.bodies import parse_body, read_body
-from memthru.web.callers import URL_NAMES, apps_users, chat_space, memory_of, names_of
+from memthru.web.callers import URL_NAMES, apps_users, caller_of, chat_space, memory_of, names_of
 
-_USERS_URL = re.compile(r"/u/(?P<user>[^/]*)(?:/p/(?P<persona>[^/]*))?(?P<path>/(?:v1|openai)/.*)")
+_USERS_URL = re.compile(
+    r"/u/(?P<user>[^/]*)(?:/p/(?P<persona>[^/]*))?(?:/with/(?P<with>[^/]*))?(?P<path>/(?:v1|openai)/.*)"
+)
 _AZURE_URL = re.compile(r"/openai(?:/v1|/deployments/(?P<model>[^/]+))?(?P<path>/.*)")
 _DEPLOYMENT = "memthru.deployment"
 
@@ -39,7 +42,11 @@ class Chat:
         if space and request.app.state.app_users.differ(space, apps_users(request, body)):
             asyncio.get_running_loop().run_in_executor(None, memory_of(request).health.record_sharing, space)
         exchange: Exchange = request.app.state.exchange
-        await exchange.chat(self.protocol, _address(scope), space, body, _headers(request), receive, send)
+        headers = _headers(request)
+        if (reads := scope.get(URL_NAMES, {}).get("with")) is not None:
+            headers.setdefault("x-memory-with", reads)
+        received = Received(self.protocol, *_address(scope), headers, body, space)
+        await exchange.chat(received, caller_of(request), receive, send)
 
 
 class PassThrough:
