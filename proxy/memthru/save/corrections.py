@@ -20,6 +20,8 @@ def set_by_hand(change: Change, old: Note, fields: Mapping[str, Any], reworded: 
     """Set fields of a note that a person has just changed, and mark it so that open chats learn of it."""
     note = notes.get(change.conn, change.space, [old.id])[old.id]
     fields = {name: value for name, value in fields.items() if value != getattr(note, name)}
+    if note.kind == "fragment":
+        return notes.update(change, note, **fields)
     if not reworded and fields.keys() <= {"importance", "emotion", "pinned", "pinned_by_user"}:
         return notes.update(change, note, **fields)
     if fields.get("role", "detail") != "detail" and (note.source == "inferred" or WRITTEN_BY in note.options):

@@ -15,6 +15,7 @@ from memthru.notes import USER, Note, Role, Space, Statement
 from memthru.policy import Policy
 from memthru.recall.embedders import Floats
 from memthru.recall.meaning import Meaning
+from memthru.recall.passages import spans_of
 from memthru.save.admit import Screen
 from memthru.save.facts import put_fact
 from memthru.save.people import endings_with
@@ -34,7 +35,6 @@ from memthru.text import dates, roleplay
 from memthru.text.intents import Intent, Intents
 from memthru.text.people import relation_of
 from memthru.text.quotes import VERY_LONG
-from memthru.text.sentences import Span, sentence_spans
 from memthru.text.words import word_list, words
 
 _JUDGED = "judged"
@@ -223,21 +223,17 @@ def _stated(
         )
 
 
-def spans_of(message: Note) -> list[Span]:
-    return list(sentence_spans(message.text))
-
-
 def _vectors(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None
 ) -> Iterator[Floats]:
-    """A row of length 1 for each sentence, or of zeros where the embedder cannot read it."""
+    """A row of length 1 for each sentence, or of zeros where none is stored."""
+    stored = vectors.of(conn, space, meaning.label, (message.id for message in messages)) if meaning else {}
     for message in messages:
-        texts = [message.text[start:end] for start, end in spans_of(message)]
-        rows = np.zeros((len(texts), meaning.width if meaning else 1), np.float32)
-        for place, text in enumerate(texts):
-            if meaning and (vector := meaning.of_query(text)) is not None:
-                rows[place] = vector
-        yield rows
+        rows = np.zeros((len(spans_of(message)), meaning.width if meaning else 1), np.float32)
+        if meaning and message.id in stored:
+            data = np.frombuffer(stored[message.id], np.int8).reshape(-1, meaning.stride)[: len(rows)]
+            rows[: len(data)] = data[:, : meaning.width]
+        yield rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
 def _is_own(conn: Connection, space: Space, sentence: Sentence, acted: bool) -> bool:
