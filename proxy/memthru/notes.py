@@ -27,6 +27,8 @@ USER = "user"
 """The subject of a fact about the user."""
 DELETED = ""
 """Stands for the name of a user who was deleted, in the rows that outlive them."""
+WRONG = "wrong"
+"""The option of a note that was marked wrong after it had been marked helpful."""
 FORGOTTEN = "[forgotten]"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -201,6 +203,11 @@ class Note:
     """The order in which notes were stored; the store sets it."""
 
     @property
+    def wrong(self) -> bool:
+        """A person has marked it wrong, so it is not shown, however often it has helped."""
+        return self.helpful < 0 or WRONG in self.options
+
+    @property
     def past(self) -> bool:
         """A fact that has been replaced or has ended."""
         return self.kind == "fact" and self.valid_until is not None
@@ -227,6 +234,7 @@ class Note:
             "importance": self.importance,
             "emotion": self.emotion,
             "helpful": self.helpful,
+            "wrong": self.wrong,
             "metadata": self.metadata,
             "expires_at": iso(self.expires_at),
             "internal": self.internal,

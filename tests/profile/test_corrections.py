@@ -41,15 +41,24 @@ def test_taking_the_mark_off_brings_it_back(known, echoed, shown):
     assert "You live in Porto" in shown(known, QUESTIONS[-1])
 
 
+def test_a_note_that_has_helped_can_be_wrong_until_it_is_put_right(person, shown):
+    path = f"/api/notes/{person.write(key='city', value='Porto')['id']}"
+    marks = [person.call("POST", f"{path}/feedback", {"helpful": mark}) for mark in (True, True, False)]
+    assert [note["wrong"] for note in marks] == [False, False, True]
+    assert "Porto" not in shown(person, QUESTIONS[0])
+    person.call("PATCH", path, {"value": "Lisbon"})
+    assert "Lisbon" in shown(person, QUESTIONS[0])
+
+
 def test_an_edited_note_leaves_a_reply_about_something_else_alone(person, upstream, shown):
     note = person.write("Lives in Porto")
-    upstream.script("You live in Porto.", "Porto is known for its port wine.")
+    upstream.script("You live in Porto.", "Porto is known for its 6 bridges.")
     person.send("Remind me which city is mine")
     person.send("What is Porto known for?")
     person.call("PATCH", f"/api/notes/{note['id']}", {"text": "Lives in Lisbon"})
     person.flush()
-    added = shown(person, QUESTIONS[-1])
-    assert "port wine" in added and "You live in Porto" not in added
+    assert "6 bridges" in shown(person, "How many bridges did you say there are?")
+    assert "You live in Porto" not in "".join(shown(person, question) for question in QUESTIONS)
 
 
 @pytest.mark.parametrize("kind", ["message", "fact"])

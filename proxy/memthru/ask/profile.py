@@ -140,7 +140,7 @@ def may_show(line: Line) -> bool:
     if (
         "detail" in (line.role, note.role)
         or note.hidden not in (None, "merged")
-        or note.helpful < 0
+        or note.wrong
         or note.internal
     ):
         return False

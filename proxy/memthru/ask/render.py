@@ -60,7 +60,7 @@ def turn_addition(
 ) -> Addition:
     """A note that a person has since erased, withdrawn or corrected is left out; a merged one stays as it was shown."""
     visible = {id_: note for id_, note in notes.items() if note.hidden in (None, "merged")}
-    visible = {id_: note for id_, note in visible.items() if note.helpful >= 0}
+    visible = {id_: note for id_, note in visible.items() if not note.wrong}
     if block:
         kept = (
             one for one in block.shown if one.id not in notes or not is_corrected(notes[one.id], one.spans)

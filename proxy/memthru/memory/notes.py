@@ -203,11 +203,7 @@ class Notes:
         """Say that a note helped a reply, or is wrong. A wrong one is not shown until it is marked helpful."""
         with self._db.write(self._space) as change:
             note = _visible(change.conn, self._space, note_id)
-            marks = max(note.helpful + 1, 0) if helpful else min(note.helpful - 1, -1)
-            if (marks < 0) != (note.helpful < 0):
-                corrections.marked(change, note, wrong=marks < 0)
-            change.rewrote |= marks < 0 or note.helpful < 0
-            return corrections.set_by_hand(change, note, {"helpful": marks})
+            return corrections.give_feedback(change, note, helpful)
 
     def page(
         self,

@@ -64,7 +64,7 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
 def flags_of(note: Note) -> int:
     """The bits that all of a note's sentences share."""
     source = REPLY * (note.source == "replied") | INFERRED * (note.source == "inferred")
-    marks = PINNED * note.pinned | PAST * note.past | WRONG * (note.helpful < 0)
+    marks = PINNED * note.pinned | PAST * note.past | WRONG * note.wrong
     return KINDS[note.kind] | source | marks | SENSITIVE * bool(note.sensitive)
 
 

@@ -4,7 +4,7 @@ longer recalled."""
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from memthru.notes import Note
+from memthru.notes import WRONG, Note
 from memthru.store import copies, corrections, facts, notes
 from memthru.store.containing import folded
 from memthru.store.database import Change
@@ -26,8 +26,14 @@ def set_by_hand(change: Change, old: Note, fields: Mapping[str, Any], reworded: 
         return notes.update(change, note, **fields)
     if fields.get("role", "detail") != "detail" and (note.source == "inferred" or WRITTEN_BY in note.options):
         fields["confirmed"] = True
-    edited = change.version if reworded else note.options.get(EDITED, 0)
-    return notes.update(change, note, **fields, options=note.options | {EDITED: edited})
+    options = note.options | {EDITED: note.options.get(EDITED, 0)}
+    if reworded:
+        # What was wrong has now been put right.
+        options = {
+            name: value for name, value in options.items() if name not in (WRONG, corrections.CORRECTED)
+        }
+        options[EDITED], fields["helpful"] = change.version, max(note.helpful, 0)
+    return notes.update(change, note, **fields, options=options)
 
 
 def corrected(change: Change, old: Note, new: Note | None) -> None:
@@ -36,8 +42,19 @@ def corrected(change: Change, old: Note, new: Note | None) -> None:
         corrections.mark(change, echo, "changed", [*corrections.corrected_spans(echo), *spans])
 
 
-def marked(change: Change, note: Note, wrong: bool) -> None:
-    """Call it when a note has been marked wrong, or that mark has been taken off."""
+def give_feedback(change: Change, note: Note, helpful: bool) -> Note:
+    """Mark a note wrong, and its echoes with it; or helpful, which takes that mark off."""
+    count = max(note.helpful + 1, 0) if helpful else note.helpful - 1
+    options = {name: value for name, value in note.options.items() if name != WRONG}
+    options |= {WRONG: True} if not helpful and count >= 0 else {}
+    if note.wrong == helpful:
+        _mark_echoes(change, note, wrong=not helpful)
+        change.rewrote = True
+        options |= {} if note.kind == "fragment" else {EDITED: note.options.get(EDITED, 0)}
+    return notes.update(change, note, helpful=count, options=options)
+
+
+def _mark_echoes(change: Change, note: Note, wrong: bool) -> None:
     found = list(_echoes(change, note, None))
     found += [
         (made, [(0, len(made.text))])

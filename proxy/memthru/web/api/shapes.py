@@ -20,6 +20,7 @@ class Note(Output):
     importance: float | None = Field(description="0 to 1.")
     emotion: float | None = Field(description="-1 (painful) to 1 (comforting).")
     helpful: int = Field(description="Marks of helpful, less marks of wrong.")
+    wrong: bool = Field(description="It is not shown until it is edited or marked helpful.")
     metadata: dict[str, Any] = Field(description="The app's own data.")
     expires_at: str | None = Field(description="After this the note is not recalled, and is erased.")
     internal: bool = Field(description="The model may see it, and the user may not.")
