@@ -44,6 +44,19 @@ def test_a_node_example_recalls_in_its_second_chat(node, person, upstream, name)
     assert recalled(upstream)
 
 
+def test_the_support_bot_gives_each_user_the_handbook_and_only_their_own_notes(tmp_path, upstream):
+    with serve(tmp_path, upstream=upstream.url, keys="shop:shop-key", extract_model="none") as server:
+        variables = os.environ | {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "shop-key"}
+        command = [sys.executable, EXAMPLES / "support_bot/bot.py"]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=150)
+    assert done.returncode == 0, done.stderr
+    ada, bo = (chat.prompt for chat in upstream.chats)
+    assert all(words in ada for words in ("two-year warranty", "leaks at the spout", "Waited long"))
+    assert ("45 days" in bo, "spout" in bo, "Waited" in bo) == (True, False, False)
+    assert "Ticket 7: ['My blue kettle, order 58211, leaks at the spout.']" in done.stdout
+    assert "Requests: {'ada': 1, 'bo': 1}\nUsers: ['ada']" in done.stdout
+
+
 def test_curl_shows_the_debug_header(person):
     need(shutil.which("curl"), "curl")
     assert re.search(

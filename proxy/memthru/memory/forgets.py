@@ -177,7 +177,7 @@ class Storage:
             places = [place for place in places if not place.live]
         return Audit(places)
 
-    def reclaim_names(self, names: Sequence[str]) -> None:
+    def reclaim_names(self) -> None:
         """After a user's name has left its rows. PostgreSQL's autovacuum takes those, or `scrub` does."""
         if self._db.path:
             reclaim(self._db)

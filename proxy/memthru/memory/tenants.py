@@ -89,7 +89,7 @@ class Tenant:
         with self._db.transaction() as conn:
             users.drop_name(conn, tenant, user)
             ledger.add(conn, ledger.entry("deletion", user=self._fingerprints.mark("user", tenant, user)))
-        self._storage.reclaim_names([user, *(space.persona for space in theirs)])
+        self._storage.reclaim_names()
         if any((key.tenant, key.user) == (tenant, user) for key in self._settings.keys):
             receipt["out_of_reach"].append("their key in MEMTHRU_KEYS; take it out there and restart")
         return receipt

@@ -80,7 +80,7 @@ class Extractor:
             waiting = facts.due(conn, job.space, job.key, _WAITING_READ, newest=backwards)
             # The day's allowance may not reach to all of a long backlog. An import is exempt, and is read in order.
             if len(waiting) == _WAITING_READ and not backwards and not waiting[0].origin:
-                waiting = facts.due(conn, job.space, job.key, _WAITING_READ, newest=True)
+                waiting, backwards = facts.due(conn, job.space, job.key, _WAITING_READ, newest=True), True
         empty = {note.id for note in waiting if self._states_nothing(note.text)}
         if empty:
             with self._db.write(job.space) as change:
