@@ -327,6 +327,12 @@ def test_where_a_request_goes_and_whether_anthropics_key_goes_with_it(
     assert going_up({"x-api-key": "sk-or-made-up"}, to)["x-api-key"] == "sk-or-made-up"
 
 
+def test_a_chat_completion_takes_anthropics_key_to_a_gateway_but_not_to_openai():
+    sent = {"authorization": "Bearer sk-ant-api03-made-up"}
+    assert going_up(sent, Router(Settings(upstream=FAR)).find(MODEL)) == sent
+    assert going_up(sent, Router(Settings()).find(MODEL)) == {}
+
+
 @pytest.mark.parametrize(
     ("settings", "extractor", "spoken"),
     [

@@ -7,7 +7,7 @@ import pytest
 
 from memthru.errors import UpstreamError
 from memthru.upstream import Destination, Upstreams
-from memthru.upstream.compatible import proxy_for
+from memthru.upstream.http import proxy_for
 from tests.support.server import settings_for
 
 FAR = "http://models.invalid:8000/v1"

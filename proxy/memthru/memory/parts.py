@@ -22,7 +22,7 @@ from memthru.memory.forgets import Storage
 from memthru.memory.handle import Handle
 from memthru.memory.health import Health
 from memthru.memory.keys import Keys
-from memthru.memory.provider import ProviderData
+from memthru.memory.provider_data import ProviderData
 from memthru.memory.sessions import Sessions
 from memthru.memory.spaces import Spaces
 from memthru.memory.tenants import Tenant

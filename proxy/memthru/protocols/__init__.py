@@ -16,7 +16,9 @@ PROTOCOLS = {protocol.name: protocol for protocol in (CHAT, RESPONSES, MESSAGES)
 
 def spoken_by(path: str, headers: Mapping[str, str]) -> Protocol:
     """The protocol of a request to any route, as far as keys and errors go."""
-    anthropic = "anthropic-version" in headers or "/v1/messages" in path
+    anthropic = (
+        "anthropic-version" in headers or "/v1/messages" in path or "sk-ant-" in headers.get("x-api-key", "")
+    )
     return MESSAGES if anthropic and not path.endswith((CHAT.path, RESPONSES.path)) else CHAT
 
 

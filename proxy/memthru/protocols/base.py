@@ -6,7 +6,7 @@ No method changes its argument, and fields that are not understood are kept.
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -258,6 +258,10 @@ class Protocol(ABC):
         self, messages: list[Json], task: str, schema: Json | None, max_tokens: int | None
     ) -> Json:
         """The body that asks a model for one answer. Each message has a `role` and a string as its `content`."""
+
+    def without_fields(self, body: Json, refused: Collection[str]) -> Json:
+        """That body for an upstream that refuses these fields."""
+        return {name: value for name, value in body.items() if name not in refused}
 
     @abstractmethod
     def completion(self, body: Any) -> Completion | None:

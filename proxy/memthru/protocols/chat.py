@@ -3,7 +3,7 @@
 import dataclasses
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from memthru import tokens
@@ -97,6 +97,12 @@ class ChatCompletions(Protocol):
         if schema is not None:
             body["response_format"] = {"type": "json_schema", "json_schema": {"name": task, "schema": schema}}
         return body if max_tokens is None else body | {"max_tokens": max_tokens}
+
+    def without_fields(self, body: Json, refused: Collection[str]) -> Json:
+        if "max_tokens" in refused and "max_tokens" in body:
+            # The models that want the newer name spend part of it on reasoning.
+            body = body | {"max_completion_tokens": body["max_tokens"] + 8192}
+        return super().without_fields(body, refused)
 
     def completion(self, body: Any) -> Completion | None:
         choice = next(iter(objects(field(body, "choices"))), {})

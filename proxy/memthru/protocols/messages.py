@@ -84,13 +84,13 @@ class Messages(Protocol):
         messages: list[Json] = []
         open_blocks: list[Json] | None = None
         for item in items:
-            if _CONTINUES not in item:
+            if _CONTINUES not in item or not isinstance(item.get("content"), list):
                 messages.append(item)
                 open_blocks = None
             elif item[_CONTINUES] is True and open_blocks is not None:
                 open_blocks += item["content"]
             else:
-                open_blocks = list(objects(item.get("content")))
+                open_blocks = list(item["content"])
                 messages.append(
                     {key: item[key] for key in item if key != _CONTINUES} | {"content": open_blocks}
                 )

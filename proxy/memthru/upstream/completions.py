@@ -7,7 +7,7 @@ from typing import Any
 
 from memthru import tokens
 from memthru.errors import UpstreamError
-from memthru.protocols import CHAT, MESSAGES, RESPONSES, Completion, Protocol
+from memthru.protocols import CHAT, PROTOCOLS, Completion, Protocol
 from memthru.protocols.json import Json, field, parse
 from memthru.upstream.provider import UpstreamResponse
 from memthru.upstream.routing import Destination
@@ -76,9 +76,11 @@ async def _in_a_served_protocol(to: Destination, task: Task, send: Send, quirks:
     try:
         return await _without_refused_fields(to, protocol, task, send, quirks)
     except Refused as refusal:
-        if not refusal.wrong_route or protocol is MESSAGES or not to.has_url:
+        other = next(
+            (one for one in PROTOCOLS.values() if one.vendor == protocol.vendor and one != protocol), None
+        )
+        if other is None or not refusal.wrong_route or not to.has_url:
             raise
-        other = RESPONSES if protocol is CHAT else CHAT
         try:
             answer = await _without_refused_fields(to, other, task, send, quirks)
         except Refused as second:
@@ -93,7 +95,7 @@ async def _without_refused_fields(
     body = protocol.task_request(_messages(to, task), task.name, task.schema, task.max_tokens)
     left_out = set(quirks.refused)
     while True:
-        asked = _without(body, left_out)
+        asked = protocol.without_fields(body, left_out)
         response = await send(protocol, asked)
         data = await response.read()
         suspects = _suspects(protocol, asked, data) if response.status in (400, 422, 501) else set()
@@ -120,13 +122,6 @@ def _messages(to: Destination, task: Task) -> list[Json]:
 
 def _prompt_tokens(task: Task) -> int:
     return sum(tokens.count(message["content"]) for message in task.messages)
-
-
-def _without(body: Json, left_out: set[str]) -> Json:
-    if "max_tokens" in left_out and "max_tokens" in body:
-        # The models that want the newer name spend part of it on reasoning.
-        body = body | {"max_completion_tokens": body["max_tokens"] + 8192}
-    return {name: value for name, value in body.items() if name not in left_out}
 
 
 def _suspects(protocol: Protocol, body: Json, error: bytes) -> set[str]:

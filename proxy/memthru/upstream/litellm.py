@@ -88,7 +88,7 @@ _NOT_PROVIDERS = ("github_copilot/", "chatgpt/", "petals/", "vllm/", "dotprompt/
 _RELAYED = ("retry-after", "x-should-retry", "x-request-id", "request-id", "x-ratelimit-")
 
 
-class Translated:
+class LiteLLMProvider:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
 

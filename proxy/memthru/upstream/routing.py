@@ -124,7 +124,11 @@ class Router:
             return request.protocol
         if messages.upstream != chat.upstream and (chat.model or "").startswith("claude"):
             return MESSAGES
-        if request is not None and request.protocol is MESSAGES and request.upstream == messages.upstream:
+        if (
+            request is not None
+            and request.protocol.vendor == "anthropic"
+            and request.upstream == messages.upstream
+        ):
             unset = (
                 chat.upstream == self._settings.upstream and not self._upstream_is_set and not chat.has_key
             )

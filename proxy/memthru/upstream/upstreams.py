@@ -230,18 +230,18 @@ class Upstreams:
             return self._providers[kind]
         provider: Provider
         if kind == "litellm":
-            from memthru.upstream.litellm import Translated
+            from memthru.upstream.litellm import LiteLLMProvider
 
-            provider = Translated(self._settings.upstream_timeout)
+            provider = LiteLLMProvider(self._settings.upstream_timeout)
         else:
-            from memthru.upstream.compatible import Compatible
+            from memthru.upstream.http import HttpProvider
 
-            provider = Compatible(self._settings.upstream_timeout)
+            provider = HttpProvider(self._settings.upstream_timeout)
         return self._providers.setdefault(kind, provider)
 
 
 def _kind(to: Destination) -> str:
-    return "compatible" if to.has_url else to.upstream
+    return "http" if to.has_url else to.upstream
 
 
 def _checked(path: str) -> str:

@@ -25,7 +25,7 @@ _PROXY = "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
 _FAILURES = (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
-class Compatible:
+class HttpProvider:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._extensions = {"timeout": httpx.Timeout(timeout, connect=_CONNECT_SECONDS).as_dict()}
