@@ -150,6 +150,11 @@ def test_codexs_set_up_is_not_stored_and_pins_join_its_instructions(person, upst
     assert codex(person, user("Review this."), headers={"x-openai-subagent": "review"}) == "off; reason=task"
 
 
+def test_codexs_request_for_a_title_is_not_stored(person):
+    asked = user(f"Generate a concise, single-line task title of at most 36 characters.\n\n{RULE}")
+    assert (codex(person, asked), person.texts()) == ("off; reason=task", [])
+
+
 def test_codexs_request_to_compact_leaves_the_last_turn_as_it_was(person):
     codex(person, user(RULE))
     assert (

@@ -43,7 +43,7 @@ def ask(upstreams, run):
 
 def test_a_call_is_marked_and_borrows_only_the_clients_key(ask, upstream):
     upstream.on_task("extract", Say("<think>Hm.</think>" + "{} " * 40, finish_reason="length"))
-    assert ask() == Completion("{} " * 39 + "{}", "length", 15)
+    assert ask() == Completion("{} " * 39 + "{}", "length", 15, 5)
     sent = upstream.tasks[0]
     assert (sent.task, sent.headers["authorization"]) == ("extract", "Bearer theirs")
     assert not {"cookie", "x-title"} & sent.headers.keys()
@@ -99,7 +99,7 @@ def test_an_answer_that_reasoning_crowded_out_is_asked_for_with_more_room_from_t
     upstream.on_task(
         "extract", lambda call: "{}" if call.body["max_tokens"] > 500 else Say(finish_reason="length")
     )
-    assert [ask(), ask()] == [Completion("{}", "stop", 45), Completion("{}", "stop", 15)]
+    assert [ask(), ask()] == [Completion("{}", "stop", 45, 15), Completion("{}", "stop", 15, 5)]
     assert [task.body["max_tokens"] for task in upstream.tasks] == [50, 200, 800, 800]
 
 

@@ -55,18 +55,18 @@ class Refused(UpstreamError):
 async def complete(to: Destination, task: Task, send: Send, quirks: Quirks) -> Completion:
     """Reasoning counts against `max_tokens`, so an answer that it crowded out is asked for again with more."""
     most = min(_MOST_TOKENS, to.window - _prompt_tokens(task)) if to.window else _MOST_TOKENS
-    spent = 0
+    spent = written = 0
     while True:
         limit = task.max_tokens and max(task.max_tokens, min(most, quirks.max_tokens))
         answer = await _in_a_served_protocol(to, replace(task, max_tokens=limit), send, quirks)
-        spent += answer.tokens
+        spent, written = spent + answer.tokens, written + answer.answer_tokens
         if (
             not limit
             or limit >= most
             or answer.finish_reason != "length"
             or tokens.count(answer.text) > limit // 2
         ):
-            return answer._replace(tokens=spent)
+            return answer._replace(tokens=spent, answer_tokens=written)
         quirks.max_tokens = limit * 4
 
 
