@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -32,7 +33,8 @@ VARIABLES = [name for names, _ in programs.BASE_URLS.values() for name in names]
 
 
 @pytest.fixture(autouse=True)
-def no_base_urls(monkeypatch):
+def no_base_urls(monkeypatch, tmp_path):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
     for name in VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("MEMTHRU_ANTHROPIC_UPSTREAM", "echo")
@@ -170,3 +172,30 @@ def test_codex_gets_a_provider_on_its_command_line(given, login):
             "memthru": {"name": "memthru", "base_url": BASE, "wire_api": "responses", **login}
         },
     }
+
+
+def test_a_base_url_in_the_agents_own_configuration_becomes_the_upstream(tmp_path):
+    for file, text in {
+        ".claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:4000"}}',
+        ".codex/config.toml": 'model_provider = "work"\n[model_providers.work]\nbase_url = "http://127.0.0.1:4001/v1"',
+    }.items():
+        (tmp_path / file).parent.mkdir()
+        (tmp_path / file).write_text(text)
+    given = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
+    assert programs.base_urls(["claude"], given)["anthropic_upstream"].url == "http://127.0.0.1:4000"
+    _, flag, settings = programs.pointed_at(BASE, ["claude"], given)[0]
+    assert (flag, json.loads(settings)) == ("--settings", {"env": {"ANTHROPIC_BASE_URL": BASE[:-3]}})
+    assert programs.base_urls(["codex"], {})["upstream"].url == "http://127.0.0.1:4001/v1"
+    assert programs.pointed_at(BASE, ["codex"], {})[0] == [
+        "codex",
+        "-c",
+        f'model_providers.work.base_url="{BASE}"',
+    ]
+    assert programs.base_urls(["aider"], {}) == {}
+
+
+def test_codex_on_a_local_model_is_not_sent_to_another_provider(memthru, tmp_path, monkeypatch):
+    (tmp_path / "codex").symlink_to(sys.executable)
+    (tmp_path / "config.toml").write_text('model_provider = "ollama"')
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    assert "Codex's provider ollama" in memthru("wrap", "--", tmp_path / "codex").complaint

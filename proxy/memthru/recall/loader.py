@@ -124,8 +124,14 @@ class Loader:
         return Meaning(embedders.OnnxEmbedder(folder, self.name, overrides))
 
     def _download(self) -> Path:
-        if not self._settings.embedder_download and embedders.needs_network(self.name):
-            raise DownloadRefused("MEMTHRU_EMBEDDER_DOWNLOAD is false; `memthru download` fetches it")
+        if embedders.needs_network(self.name):
+            if not self._settings.embedder_download:
+                raise DownloadRefused("MEMTHRU_EMBEDDER_DOWNLOAD is false; `memthru download` fetches it")
+            if self.problem is None:
+                model = embedders.BUILT_IN.get(self.name, self.name)
+                log.warning(
+                    "downloading the embedder %s, once; MEMTHRU_EMBEDDER_DOWNLOAD=false refuses this", model
+                )
         self.downloading, self._warm_by = True, 0.0
         try:
             return embedders.download(self.name)

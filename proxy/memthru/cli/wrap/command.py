@@ -67,11 +67,12 @@ def wrap(
         warn(f"{command[0]}: no such program")
         raise typer.Exit(_NOT_FOUND)
 
+    own = {name: url for name, url in programs.base_urls(command, os.environ).items() if not flags.get(name)}
     rendezvous = Rendezvous(settings.data)
     with rendezvous.lease():
         with rendezvous.joining():
             address = _await_server(rendezvous)
-            inherited = _inherited(options, settings, address, skip_openai=upstream is not None)
+            inherited = _inherited(own, options, settings, address)
             if address is None:
                 address = _start_server(rendezvous, options, settings, flags, inherited)
             else:
@@ -107,25 +108,22 @@ def _path(options: Options, also: str | None, longest: int) -> str:
 
 
 def _inherited(
-    options: Options, settings: "Settings", running: "Address | None", skip_openai: bool
+    given: dict[str, programs.BaseUrl], options: Options, settings: "Settings", running: "Address | None"
 ) -> dict[str, str]:
-    """The upstream settings that the environment's base URLs give, but for those that point at memthru itself."""
+    """The upstream settings that the program's own base URLs give, but for those that point at memthru itself."""
     ports = {settings.port, urlsplit(running.url).port if running else settings.port}
     hosts = {*_LOOPBACK, urlsplit(running.url).hostname if running else settings.host}
     found = {}
-    for setting, (names, added) in programs.BASE_URLS.items():
-        name = next((name for name in names if os.environ.get(name, "").strip()), None)
-        if name is None or (skip_openai and setting == "upstream"):
-            continue
-        url = os.environ[name].strip().rstrip("/").removesuffix(added) + added
+    for setting, (source, url) in given.items():
+        added = programs.BASE_URLS[setting][1]
+        url = url.strip().rstrip("/").removesuffix(added) + added
         try:
             parts = urlsplit(url)
             if parts.hostname not in hosts or parts.port not in ports:
                 found[setting] = getattr(options.settings(**{setting: url}), setting)
         except (BadSetting, ValueError):
-            raise BadSetting(
-                f"{name} must be a base URL, such as https://example.com{'' if added else '/v1'}"
-            ) from None
+            example = "https://example.com/v1".removesuffix(added)
+            raise BadSetting(f"{source} must be a base URL, such as {example}") from None
     return found
 
 

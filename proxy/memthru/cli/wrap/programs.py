@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 BASE_URLS = {
@@ -19,6 +20,11 @@ BASE_URLS = {
 """For each setting, the variables that programs read (aider reads the second), and what they add to the URL."""
 _ONLY = {"claude": "anthropic_upstream", "codex": "upstream"}
 _LONGEST_NAME = 40
+
+
+class BaseUrl(NamedTuple):
+    source: str
+    url: str
 
 
 def project(folder: Path) -> str:
@@ -31,6 +37,25 @@ def project(folder: Path) -> str:
 
 def upstreams_used(command: Sequence[str]) -> list[str]:
     return [_ONLY[name]] if (name := _name(command)) in _ONLY else list(BASE_URLS)
+
+
+def base_urls(command: Sequence[str], variables: Mapping[str, str]) -> dict[str, BaseUrl]:
+    """Where the program would go without memthru, by upstream setting, unless that is its provider's usual address."""
+    found = {
+        setting: BaseUrl(name, variables[name])
+        for setting, (names, _) in BASE_URLS.items()
+        for name in reversed(names)
+        if variables.get(name, "").strip()
+    }
+    if _name(command) == "claude" and (url := _claude_base_url(variables)):
+        found["anthropic_upstream"] = BaseUrl("ANTHROPIC_BASE_URL in Claude Code's settings.json", url)
+    if _name(command) == "codex":
+        provider, url = _codex_provider(variables)
+        if url or (provider != "openai" and "upstream" not in found):
+            found["upstream"] = BaseUrl(
+                f"OPENAI_BASE_URL, or the base_url of Codex's provider {provider},", url or ""
+            )
+    return found
 
 
 def pointed_at(
@@ -49,13 +74,45 @@ def pointed_at(
     if _name(command) == "claude":
         # With this it marks its titles, summaries and child agents, which are not the person's words.
         variables.setdefault("CLAUDE_CODE_GATEWAY_HINT_HEADERS", "1")
+        if _claude_base_url(variables):
+            command[1:1] = [
+                "--settings",
+                json.dumps({"env": {"ANTHROPIC_BASE_URL": base.removesuffix("/v1")}}),
+            ]
     elif _name(command) == "codex":
-        # It takes a base URL only as a provider's. Without a key in the environment it uses its login's.
-        key = next((name for name in ("CODEX_API_KEY", "OPENAI_API_KEY") if variables.get(name)), None)
-        login = f'env_key="{key}"' if key else "requires_openai_auth=true"
-        provider = f'{{name="memthru",base_url={json.dumps(base)},wire_api="responses",{login}}}'
-        command[1:1] = ["-c", 'model_provider="memthru"', "-c", f"model_providers.memthru={provider}"]
+        command[1:1] = [word for override in _codex_overrides(base, variables) for word in ("-c", override)]
     return command, variables
+
+
+def _claude_base_url(variables: Mapping[str, str]) -> str | None:
+    """The one in the user's settings, which wins over the environment's."""
+    folder = Path(variables.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return str(json.loads((folder / "settings.json").read_bytes())["env"]["ANTHROPIC_BASE_URL"])
+    return None
+
+
+def _codex_provider(variables: Mapping[str, str]) -> tuple[str, str | None]:
+    """The name and the base URL of the provider in the user's configuration."""
+    from memthru.policy.section import read_toml
+
+    path = Path(variables.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    config = read_toml(path) if path.is_file() else {}
+    name = config.get("model_provider", "openai")
+    if name == "openai":
+        return name, config.get("openai_base_url")
+    return name, config.get("model_providers", {}).get(name, {}).get("base_url")
+
+
+def _codex_overrides(base: str, variables: Mapping[str, str]) -> list[str]:
+    """Codex takes a base URL only as a provider's. The user's own provider keeps its key and headers."""
+    name, url = _codex_provider(variables)
+    if name != "openai" and url:
+        return [f"model_providers.{name}.base_url={json.dumps(base)}"]
+    key = next((one for one in ("CODEX_API_KEY", "OPENAI_API_KEY") if variables.get(one)), None)
+    login = f'env_key="{key}"' if key else "requires_openai_auth=true"
+    provider = f'{{name="memthru",base_url={json.dumps(base)},wire_api="responses",{login}}}'
+    return ['model_provider="memthru"', f"model_providers.memthru={provider}"]
 
 
 def run(command: Sequence[str], variables: Mapping[str, str]) -> int:

@@ -122,7 +122,6 @@ def _fetch(name: str) -> Path:
                 return None
             raise BadSetting(f"the hub did not answer for {name}") from error
 
-    log.warning("downloading the embedder %s from the hub; this happens once", name)
     if name == BUILT_IN["english"]:
         weights = fetch(_GRAPHS[0])
     else:
