@@ -2,7 +2,7 @@
 
 python -m benchmarks.forget.sentences [FILE] [--story priya] [--embedder NAME] [--wrong]
 
-A line of the file has `text` and `request`, and may have `reply_before`, `said` (a statement to store first) and
+A line of the file has `text` and `request`, and may have `reply_before`, `said` (the one statement to store, in place of the story) and
 `takes` (words of the statement that must go).
 """
 
@@ -21,7 +21,7 @@ def score(memory, rows, statements):
     for row in rows:
         if (said := row.get("said")) not in spaces:
             spaces[said] = Space(user=f"user-{len(spaces)}")
-            remember(memory, spaces[said], [*statements, said] if said else statements)
+            remember(memory, spaces[said], [said] if said else statements)
         outcome, taken = effect(memory, spaces[said], row["text"], row.get("reply_before") or "")
         missed = row["request"] and taken and (row.get("takes") or said or "") not in taken
         yield row, "wrong" if missed else outcome, taken
