@@ -46,6 +46,11 @@ class Detail:
     proper: bool
     """Its value is a name, and has a capital."""
 
+    @property
+    def identifies(self) -> bool:
+        """Its value is a number, an email or an address that leads to the person or opens something."""
+        return not {"phone", "email", "address", "card"}.isdisjoint(self.shapes)
+
     def may_be_in(self, text: str) -> bool:
         """A glance that spares most notes the real reading."""
         shaped = (self.shapes and _DIGITS_OR_AT.search(text)) or (self is NAME and _MY_NAME.search(text))

@@ -25,6 +25,8 @@ Head = Callable[[Sequence[str]], Sequence[float]]
 Scope = Literal["everything", "message", "chat"]
 
 LONGEST_REQUEST = 1000
+_SURELY = 0.7
+"""From this score on, a request need not name the user."""
 _LONG = 600
 """Of a longer message only the first and the last sentence are read, and nothing is erased at once."""
 _LIKELY, _OBJECTION = 0.2, 0.08
@@ -158,7 +160,7 @@ def _read(asked: Asked, head: Head | None, acting: bool) -> ForgetRequest | None
             "memory"
         }
         return ForgetRequest((about,), likely=True, scope="message") if last else None
-    if english and not _is_about_the_user(about):
+    if english and together < _SURELY and not _is_about_the_user(about):
         return None
     about = about if english else _REMEMBERING.sub(" ", about.lower())
     return ForgetRequest((about,), likely=True, rest=_without(text, heard))
@@ -257,13 +259,15 @@ def _from_forms(forms: Sequence[_Form], rest: str, score: float | None, short: b
     )
     firm, likely = memory or not rest or (polite and forget), score is not None and score >= _OBJECTION
     if scope := _scope(about[0], memory):
-        meant = memory or (not rest and (polite or scope == "everything"))
+        agreed = not rest or (scope == "everything" and score is not None and score >= CUTOFF)
+        meant = memory or (agreed and (polite or scope == "everything"))
         if about[0].lower() not in ("it", "that", "this") or not rest:
             return ForgetRequest(about, short, scope=scope, rest=rest) if meant else None
     wanted = [describe(thing) for thing in about]
     if not all(one.stems or one.values or one.label.detail for one in wanted):
         return None
-    shaped = all(one.values or (one.label.detail and one.label.detail.shapes) for one in wanted)
+    # "Forget my salary, is the job any good?" sets a subject aside. Nobody speaks so of a phone number or a PIN.
+    shaped = all(one.values or (one.label.detail and one.label.detail.identifies) for one in wanted)
     detail = all(one.label.detail and not _DEVICE.fullmatch(one.words) for one in wanted)
     beyond_doubt = memory or (not rest and (detail or shaped)) or (polite and forget and shaped)
     if not beyond_doubt and score is not None and score < _OBJECTION:
