@@ -1,4 +1,4 @@
-"""How long a forget takes in a large memory, what it writes, and what it costs another user who is chatting meanwhile.
+"""How long a forget takes in a large memory, and what it costs another user who is chatting meanwhile.
 
 python -m benchmarks.forget.run [--notes 100000] [--users 1] [--forgets 5]
 """
@@ -50,8 +50,7 @@ def on_disk(value, data):
     return subprocess.run(["grep", "-rqaF", value, data], check=False).returncode == 0
 
 
-async def measure(server, data, forgets):
-    url, written = server.url, []
+async def measure(url, data, forgets):
     rng, first_bytes, whole_replies, took = random.Random(2), [], [], {"value": [], "about": []}
 
     async def chat_on(http):
@@ -73,14 +72,12 @@ async def measure(server, data, forgets):
             await client.chat(http, url, [client.said(f"My phone number is {value}.")], user="user-0")
             assert on_disk(value, data), "the value was never stored, so its absence would prove nothing"
             body = json.dumps({door: value if door == "value" else "my phone number"}).encode()
-            before = server.process.io_counters().write_chars
             chatting, began = asyncio.create_task(chat_on(http)), perf_counter()
             receipt = json.loads(await client.call(http, url, "/api/forget", "user-0", body))
             took[door].append(perf_counter() - began)
             chatting.cancel()
-            written.append(server.process.io_counters().write_chars - before)
             assert receipt["remaining"] == 0 and not on_disk(value, data), "a copy is left"
-    return took, written, first_bytes, whole_replies
+    return took, first_bytes, whole_replies
 
 
 def main():
@@ -94,7 +91,7 @@ def main():
         fill(data, given.notes, given.users)
         with servers.memthru(Path(name), upstream, index="exact", extract_model="none") as proxy:
             proxy.settle("user-0")
-            took, written, first_bytes, whole_replies = asyncio.run(measure(proxy, data, given.forgets))
+            took, first_bytes, whole_replies = asyncio.run(measure(proxy.url, data, given.forgets))
         print(
             f"{given.notes:,} notes of {given.users} user(s), {(data / 'memthru.db').stat().st_size / 1e6:.0f} MB"
         )
@@ -103,10 +100,6 @@ def main():
             f"forget by {door}, to the receipt: median {statistics.median(seconds):.2f} s,"
             f" longest {max(seconds):.2f} s (target {TARGET_SECONDS:.0f} s)"
         )
-    print(
-        f"written meanwhile, with another user's chats: median {statistics.median(written) / 1e6:.1f} MB,"
-        f" most {max(written) / 1e6:.1f} MB"
-    )
     for name, times in (("first byte", first_bytes), ("whole reply", whole_replies)):
         print(
             f"another user's {name}: median {statistics.median(times):.0f} ms,"
