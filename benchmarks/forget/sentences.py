@@ -2,8 +2,8 @@
 
 python -m benchmarks.forget.sentences [FILE] [--story priya] [--embedder NAME] [--wrong]
 
-A line of the file has `text` and `request`, and may have `reply_before`, `said` (the one statement to store, in place of the story) and
-`takes` (words of the statement that must go).
+A line of the file has `text` and `request`, and may have `reply_before`, `said` (the one statement to store,
+in place of the story) and `takes` (words of the statement that must go).
 """
 
 import argparse
