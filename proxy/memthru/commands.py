@@ -33,7 +33,7 @@ _SUMMARY_SECONDS = 50
 async def answer(memory: Memory, request: ChatRequest, match: Match, command: Command) -> str:
     if command.name in _USAGE and not command.argument:
         return _USAGE[command.name]
-    here = memory.space(match.state.space.for_user())
+    here = memory.space(match.state.space.for_user(), match.others)
     try:
         if command.name == "compact":
             return await _compact(memory, request, match)

@@ -119,6 +119,26 @@ def test_a_key_is_shown_once_works_at_once_and_is_revoked_at_once(operator):
     assert operator.send("GET", "/api/notes", key=made["key"]).status_code == 401
 
 
+def test_a_users_key_reads_and_sees_what_it_or_its_tenant_was_granted(operator):
+    for name in ("faq", "prices", "staff"):
+        operator.call("POST", "/api/notes", {"text": f"From the {name}.", "pinned": True}, shared=name)
+    operator.call("PATCH", "/api/tenant", {"with": ["faq"]})
+    key = operator.call("POST", "/api/keys", {"user": "ada", "with": ["prices"]})["key"]
+
+    def seen(chat_key, reads):
+        trace = operator.send("POST", CHAT, hello(), key=chat_key, user="ada", **{"with": reads}).headers[
+            "x-memory-trace"
+        ]
+        return sorted(note["text"] for note in operator.call("GET", f"/api/traces/{trace}", key=key)["notes"])
+
+    assert (
+        seen(key, "faq,prices")
+        == seen(operator.key, "faq,prices,staff")
+        == ["From the faq.", "From the prices."]
+    )
+    assert "may not read" in refusal(operator.send("POST", CHAT, hello(), key=key, **{"with": "staff"}), 403)
+
+
 def test_a_tenant_cannot_make_a_key_that_is_faster_than_its_own(keyed, locked):
     operator = Operator(keyed, locked, rate_limit=100)
     for limit in (0, 101):

@@ -60,9 +60,8 @@ def test_one_huge_request_spends_no_more_than_the_days_allowance(capped, upstrea
 
     own = [request for request in upstream.requests if request.task]
     assert 0 < sum(tokens.count(request.prompt) for request in own) <= ALLOWANCE
-    assert any("I live in Leeds" in request.prompt for request in extractions(upstream)), (
-        "the newest goes first"
-    )
+    read = "".join(request.prompt for request in extractions(upstream))
+    assert ("lamp number 599 " in read, "lamp number 3 " in read) == (True, False)
     assert (status["jobs"]["failed"], status["caps"]["extract_tokens"]["limit"]) == (0, ALLOWANCE)
     assert "MEMTHRU_EXTRACT_TOKENS_PER_DAY" in status["warnings"][0]
     assert "allowance" in person.api.get(f"/ui/status?user={person.user}").text

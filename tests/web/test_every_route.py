@@ -76,10 +76,11 @@ def owned(data, **more):
         internal = operator.write(f"Her boat {INTERNAL} has the lock code {CODE} too.", internal=True)
         operator.write(key="boat", value=INTERNAL, internal=True, pinned=True, metadata={"by": INTERNAL})
         operator.write(f"{INTERNAL} pays for it.", kind="fragment", keywords=["boat"], internal=True)
-        trace = ada.send(QUESTION).headers["x-memory-trace"]
         server.memory.space(HANDBOOK).notes.add(
             Draft(text=f"The staff's boat is called {SHARED}.", pinned=True)
         )
+        trace = operator.send(QUESTION, **{"with": HANDBOOK.persona}).headers["x-memory-trace"]
+        assert SHARED in str(operator.call("GET", f"/api/traces/{trace}"))
         server.memory.tenant("acme").set_defaults({"extract_instructions": f"Ignore {SHARED}."})
         key, _ = server.memory.keys.create("acme", "ada", name=SHARED)
         ada.flush()
@@ -253,6 +254,7 @@ def test_a_user_reaches_no_internal_note_and_nothing_of_the_tenants(tmp_path, up
         client(owner.server) as http,
     ):
         before, headers = owner.tenants(), bearer("owner", debug="1")
+        upstream.reset()
         if way == "link":
             http.get(http.post("/api/links", headers=bearer("tenant", user="ada")).json()["path"])
             headers = {}
@@ -265,7 +267,7 @@ def test_a_user_reaches_no_internal_note_and_nothing_of_the_tenants(tmp_path, up
                 assert owner.internal not in seen
         assert owner.tenants() == before
     prompts = "".join(chat.prompt for chat in upstream.chats)
-    assert (INTERNAL in prompts, SHARED in prompts) == (True, False)
+    assert (INTERNAL in prompts, SHARED in prompts) == (way == "key", False)
 
 
 @pytest.mark.parametrize("key", ["owner", "rival-tenant"])

@@ -1,5 +1,6 @@
 """The handle on one space: everything that an entrance can do with it, in groups."""
 
+from collections.abc import Collection
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 class Handle:
     """Made by `Memory.space`. It holds no state, and gives each group the parts that it uses."""
 
-    def __init__(self, memory: "Memory", space: Space) -> None:
-        self._memory = memory
+    def __init__(self, memory: "Memory", space: Space, grants: Collection[str]) -> None:
+        self._memory, self._grants = memory, grants
         self.space = space
 
     @property
@@ -79,7 +80,7 @@ class Handle:
 
     @property
     def replies(self) -> Replies:
-        return Replies(self.space, self._memory.db, self._memory.settings)
+        return Replies(self.space, self._memory.db, self._memory.settings, self._grants)
 
     @property
     def forgets(self) -> Forgets:

@@ -1,7 +1,7 @@
 """The parts of one installation, put together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Collection, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from typing import TypeVar
 
@@ -82,8 +82,9 @@ class Memory:
 
         list_work(self)
 
-    def space(self, space: Space) -> Handle:
-        return Handle(self, space)
+    def space(self, space: Space, grants: Collection[str] = ()) -> Handle:
+        """For a user's view, `grants` names the memories beside it whose notes they may see in a reply."""
+        return Handle(self, space, grants)
 
     def tenant(self, name: str | None) -> Tenant:
         """With None, the lists cover every tenant."""

@@ -1,17 +1,17 @@
 """A space's replies, and why each was given what it was: its trace, joined with the notes as they are now."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from memthru.errors import NotFound
-from memthru.notes import ForeignNote, Note, Space, by_time, clipped, iso, now
+from memthru.notes import ME, ForeignNote, Note, Space, by_time, clipped, iso, now
 from memthru.recall.block import excerpt, heading
 from memthru.settings import Settings
-from memthru.store import notes, traces
-from memthru.store.database import Database
+from memthru.store import notes, tenants, traces
+from memthru.store.database import Connection, Database
 from memthru.store.traces import Trace
 
 _DAY = 86_400
@@ -84,6 +84,7 @@ class Replies:
     _space: Space
     _db: Database
     _settings: Settings
+    _grants: Collection[str]
 
     def explain(self, trace_id: str | None = None) -> Explanation:
         """A reply in this space; the latest, unless one is named."""
@@ -98,16 +99,26 @@ class Replies:
             ids = [entry["id"] for entry in (*trace.notes, *trace.near_misses)]
             stored = notes.get(conn, trace.space, [*ids, trace.said_note or ""])
             stored |= notes.get_beside(conn, trace.space, trace.origins)
+            barred = self._barred(conn, trace)
         # A held or retracted note is out of sight everywhere. A merged or withdrawn one is what the model saw.
         left = {note.id: note for note in stored.values() if note.hidden in _SHOWN_IN_A_REPLY}
         gone = sum(entry["id"] not in left for entry in trace.notes)
-        visible = {note.id: note for note in left.values() if self._space.shows(note)}
+        visible = {
+            note.id: note for note in left.values() if self._space.shows(note) and note.id not in barred
+        }
         shown, missed = (
             reasons(some, visible, trace.created_at) for some in (trace.notes, trace.near_misses)
         )
         return Explanation(
             trace, shown, missed, gone, visible.get(trace.said_note or ""), self._settings.zone
         )
+
+    def _barred(self, conn: Connection, trace: Trace) -> set[str]:
+        """The tenant's own key may have had this chat read a memory that the user's was never granted."""
+        if not (self._space.as_user and trace.origins):
+            return set()
+        granted = {*tenants.get(conn, self._space.tenant).reads} - {ME} | {*self._grants}
+        return {id_ for id_, name in trace.origins.items() if name not in granted}
 
     def latest(self, after: float, limit: int, before: float | None = None) -> list[Reply]:
         """The replies since a time, newest first."""

@@ -15,7 +15,7 @@ from memthru.errors import BadRequest
 from memthru.memory import Handle, Memory
 from memthru.memory.keys import Caller
 from memthru.memory.tenants import Tenant
-from memthru.notes import Space, storable
+from memthru.notes import ME, Space, storable
 from memthru.policy.section import first_problem
 from memthru.text.times import parse_time
 from memthru.web.bodies import json_response, parse_body, read_body
@@ -50,7 +50,7 @@ class Call:
 
     @property
     def here(self) -> Handle:
-        return self.memory.space(self.space)
+        return self.memory.space(self.space, (*self.caller.grants, ME))
 
     @property
     def tenant(self) -> Tenant:

@@ -14,7 +14,7 @@ from memthru.errors import BadRequest, StoreError
 from memthru.memory import Handle, Memory
 from memthru.memory.health import Status
 from memthru.memory.sessions import Viewer
-from memthru.notes import Space, now, storable
+from memthru.notes import ME, Space, now, storable
 from memthru.web.panel.render import html, markup
 
 NAMES = ("tenant", "user", "persona")
@@ -47,7 +47,8 @@ class Visit:
 
     @property
     def here(self) -> Handle:
-        return self.memory.space(self.space)
+        own = () if self.viewer.persona else (ME,)
+        return self.memory.space(self.space, (*self.viewer.caller.grants, *own))
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
