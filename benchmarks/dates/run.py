@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("--embedder", default="auto")
     options = parser.parse_args()
 
-    scores = []
+    found, alone = [], []
     with (
         tempfile.TemporaryDirectory() as scratch,
         proxy.running(Path(scratch) / "data", "hybrid", options.embedder) as ours,
@@ -47,14 +47,16 @@ def main() -> None:
             )
             (history := Path(scratch) / "history.jsonl").write_text("\n".join(map(json.dumps, lines)))
             ours.load(language, history)
+            asked = [(entry["said"], question) for entry in diary for question in entry["asked"]]
             missed = []
-            for entry in diary:
-                block = ours.block(language, entry["asked"], _NOW, _BUDGET)
+            for said, question in asked:
+                block = ours.block(language, question, _NOW, _BUDGET)
                 shown = sum(other["said"] in block for other in diary)
-                scores.append(entry["said"] in block and shown <= 1 + _OTHERS)
-                missed += [] if scores[-1] else [f"  missed: {entry['asked']} ({shown} shown)"]
-            print(f"{language}: {len(diary) - len(missed)} of {len(diary)}", *missed, sep="\n", flush=True)
-    print(f"all: {mean(scores):.3f} of {len(scores)}")
+                found.append(said in block)
+                alone.append(said in block and shown <= 1 + _OTHERS)
+                missed += [] if alone[-1] else [f"  missed: {question} ({shown} shown)"]
+            print(f"{language}: {len(asked) - len(missed)} of {len(asked)}", *missed, sep="\n", flush=True)
+    print(f"of {len(found)}: {mean(found):.3f} shown, {mean(alone):.3f} with at most {_OTHERS} other notes")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,10 @@ def select(
     else:
         ranked = ranking.rank(search, ranker, policy, budget, held, gate)
 
+    looks_back = all(end <= search.now for _, end in prompt.periods)
+    if prompt.periods and (asks or looks_back) and not search.hits.spread.any():
+        # No note has any of its words, so the time is the best that the question gives to go by.
+        ranked.rows = [row for row in ranked.rows if search.time[row] >= 1] or ranked.rows
     if prompt.periods and (asks or prompt.vague) and (prompt.vague or ranked.unanswered):
         rows = _unheld(_of_the_time(search, policy), held)
         ranked.reasons = _reasons([row for row in rows if row not in ranked.rows], "time", CUTOFF)

@@ -33,7 +33,7 @@ import ahocorasick
 
 from memthru.text import languages
 from memthru.text.detection import language_of
-from memthru.text.words import UNSPACED, fold, word_list, words
+from memthru.text.words import IS_UNSPACED, fold, word_list, words
 
 Tense = Literal["past", "mixed", "present", "planned"]
 
@@ -45,7 +45,6 @@ _DIGITS = {
     "year": r"(?:19|20)\d\d",
     "count": r"\d{1,3}",
 }
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _SLOT = re.compile(r"\{([a-z_]+)(?:=([\w-]+))?\}")
 _VARIANT = re.compile("[’\u00a0０-９]")
 _GAP = re.compile(r"[^\w ]")
@@ -130,7 +129,7 @@ class _Grammar:
         forms = [(kind, form) for some in listed for kind, patterns in some.items() for form in patterns]
         sources = [_SLOT.sub(self._group, _lenient(form)) for _, form in forms]
         # Where words have no spaces between them, a phrase may start and end anywhere but inside a number.
-        edge = r"(?!(?<=\d)\d)" if _IS_UNSPACED.search(languages.data(code).get("script", "")) else r"\b"
+        edge = r"(?!(?<=\d)\d)" if IS_UNSPACED.search(languages.data(code).get("script", "")) else r"\b"
         uncaptured = re.sub(r"\((?!\?)", "(?:", "|".join(sources))
         self.any_form = re.compile(f"{edge}(?=\\w)(?:{uncaptured}){edge}")
         self._forms = [
@@ -197,7 +196,7 @@ def _clues() -> "ahocorasick.Automaton":
         for name in ("named", "unit", "weekday", "weekday_short", "month", "season"):
             for word in _vocabulary(code).get(name, ()):
                 for spelling in (_spaced(word), _spaced(fold(word))):
-                    clues[spelling if _IS_UNSPACED.search(word) else f" {spelling} "].add(code)
+                    clues[spelling if IS_UNSPACED.search(word) else f" {spelling} "].add(code)
     automaton = ahocorasick.Automaton()
     for clue, codes in clues.items():
         automaton.add_word(clue, tuple(codes))

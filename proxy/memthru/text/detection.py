@@ -12,7 +12,7 @@ from functools import cache
 import stopwordsiso
 
 from memthru.text import languages
-from memthru.text.words import ENGLISH_STOP_WORDS, UNSPACED, word_list, words
+from memthru.text.words import ENGLISH_STOP_WORDS, IS_UNSPACED, word_list, words
 
 UNKNOWN = "und"
 """Not English, and in a script that no language's file claims."""
@@ -21,7 +21,6 @@ _MOST_WORDS = 200
 _MOST_CHARACTERS = 2000
 _LATIN = re.compile("[a-z\u00c0-\u024f\u1e00-\u1eff]")
 _ACCENTED_WORD = re.compile(r"\b[a-z]*+[ß-öø-ɏ\u1e00-\u1eff]\w*+")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 # Japanese is written with Chinese characters too, and its code comes first.
 _SCRIPTS = {
     code: re.compile(f"[{script}]")
@@ -31,6 +30,7 @@ _SCRIPTS = {
 _LISTED = frozenset(code for code in languages.CODES if word_list("stop", code))
 _ENGLISH = ENGLISH_STOP_WORDS | word_list("common", "en")
 _ENGLISH_TOO = word_list("keep", "en")
+_ONLY_ENGLISH = _ENGLISH - word_list("stop", *_LISTED - {"en"})
 _FOREIGN = (word_list("stop") | word_list("common")) - _ENGLISH - _ENGLISH_TOO
 
 
@@ -50,7 +50,7 @@ def language_of(found: Sequence[str]) -> str | None:
     distinct = set(found)
     english = len(distinct & _ENGLISH)
     # Most English stops here, before the other languages are loaded or counted.
-    if english >= 3 and 4 * english >= len(distinct) and distinct.isdisjoint(_FOREIGN):
+    if len(distinct & _ONLY_ENGLISH) >= 2 and 4 * english >= len(distinct) and distinct.isdisjoint(_FOREIGN):
         return "en"
     hits = Counter(code for word in distinct for code in _languages_by_word().get(word, ()))
     for code, count in sorted(hits.items(), key=lambda hit: (-hit[1], hit[0] not in _LISTED, hit[0])):
@@ -62,7 +62,7 @@ def language_of(found: Sequence[str]) -> str | None:
 def _by_script(found: list[str]) -> str | None:
     other = [word for word in found if not word.isascii() and not _LATIN.match(word)]
     # Two characters of a script without spaces are about a word. A lone Greek letter is a symbol.
-    count = sum(len(word) / 2 if _UNSPACED.match(word) else len(word) > 1 for word in other)
+    count = sum(len(word) / 2 if IS_UNSPACED.match(word) else len(word) > 1 for word in other)
     if count <= len(_ENGLISH.intersection(found)) or 4 * count < len(found) - len(other):
         return None
     letters = "".join(other)

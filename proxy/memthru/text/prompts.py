@@ -11,8 +11,16 @@ from zlib import crc32
 
 from memthru.notes import FORGOTTEN, storable
 from memthru.text import dates, salience, shorthand
+from memthru.text.detection import language_of
 from memthru.text.terms import terms
-from memthru.text.words import ENGLISH_STOP_WORDS, STOP_WORDS, word_list, words
+from memthru.text.words import (
+    ENGLISH_STOP_WORDS,
+    STOP_WORDS,
+    are_listed,
+    without_stop_words,
+    word_list,
+    words,
+)
 
 _HEAD, _TAIL = 300, 700
 _EARLIER_CHARACTERS, _EARLIER_WEIGHT = 240, 0.7
@@ -23,7 +31,7 @@ _LOW = -0.4
 
 FIRST_PERSON = word_list("first_person")
 _PRONOUNS, _POINTERS = word_list("pronouns"), word_list("pointers")
-_TELLING, _NO_SUBJECT = word_list("telling"), word_list("no_subject")
+_TELLING = word_list("telling")
 _NOT_NAMES = frozenset("user assistant system human bot ai".split())
 _COMING_UP = re.compile(r"\bcoming up\b(?! with)|\bupcoming\b", re.IGNORECASE)
 _CAPITALISED = re.compile(r"(?<=[^\W\d_] |, )[A-ZÀ-ÞА-Я][^\W\d_]+")
@@ -68,7 +76,8 @@ def read(
     for period in periods:
         undated = re.sub(re.escape(period.words), " ", undated, flags=re.IGNORECASE)
     said = words(undated)
-    content = [word for word in said if word not in STOP_WORDS and word not in _TELLING]
+    language = language_of(as_typed)
+    content = [word for word in without_stop_words(said, language) if word not in _TELLING]
     asked = list(dict.fromkeys(terms(content)))
     context = "" if periods else _referred_to(said, len(asked), earlier)
     weights = dict.fromkeys(terms(words(context))[-_MOST_TERMS // 2 :], _EARLIER_WEIGHT)
@@ -82,7 +91,7 @@ def read(
         periods=tuple(period.bounds(zone) for period in periods),
         speakers=named,
         size=min(len(asked), len(text) // 4 + 1),
-        vague=_NO_SUBJECT.issuperset(content),
+        vague=are_listed(content, "no_subject", language),
         of_talk=not _TELLING.isdisjoint(said),
         opening=sum(len(text) for role, text in earlier if role == "user") <= _GREETING,
         first_person=not FIRST_PERSON.isdisjoint(said),

@@ -5,15 +5,13 @@ word alike always meet. In a note whose language is known, a word also has that 
 "Hunden" finds "Hunde". A question is too short to tell its language for sure, so it tries each language's.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 from memthru.text import languages
 from memthru.text.detection import language_of
-from memthru.text.words import STOP_WORDS, UNSPACED, stem, stem_in, word_list
+from memthru.text.words import IS_UNSPACED, STOP_WORDS, stem, stem_in, word_list
 
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _PARTICLES = word_list("particles")
 # A language with a script of its own needs no second stem: `stem` tells it by its letters.
 _STEMMED = tuple(
@@ -59,7 +57,7 @@ def _language_term(word: str, code: str) -> int:
 def _pieces(word: str) -> list[str]:
     if word in STOP_WORDS:
         return []
-    if _IS_UNSPACED.match(word):
+    if IS_UNSPACED.match(word):
         # Pairs of characters stand in for words. One Han character, or one syllable of Hangul, can be a word.
         pairs = [word[place : place + 2] for place in range(len(word) - 1)]
         singles = [one for one in word if "\u3400" <= one < "\uac00" and one not in _PARTICLES]

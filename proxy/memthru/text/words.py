@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 import Stemmer
@@ -13,6 +14,7 @@ UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 )
 """Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces. Hangul joins its particles to the word."""
+IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 # The scripts of India write vowels as marks, which \w leaves out.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
@@ -67,6 +69,33 @@ _BASE_FORMS = {form: base for base, forms in languages.data("en")["forms"].items
 def content_words(text: str) -> list[str]:
     """The folded words of a text, less the stop words."""
     return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def without_stop_words(found: Iterable[str], code: str | None) -> list[str]:
+    """Where the language is known, its stop words go even if they mean something elsewhere, as German "war" does."""
+    own = word_list("stop", code) if code and code in languages.CODES else frozenset()
+    return [word for word in found if word not in STOP_WORDS and word not in own]
+
+
+def are_listed(found: Iterable[str], name: str, code: str | None) -> bool:
+    """Whether each of these folded words is a form of one under `name`, in English or in this language."""
+    codes = (code, "en") if code and code in languages.CODES else languages.CODES
+    return all(any(_is_listed(word, name, one) for one in codes) for word in found)
+
+
+def _is_listed(word: str, name: str, code: str) -> bool:
+    listed = word_list(name, code)
+    if IS_UNSPACED.match(word):
+        for one in sorted(listed, key=len, reverse=True):
+            word = word.replace(one, "")
+        return word_list("particles", code).issuperset(word)
+    stemmed = code != "en" and "stemmer" in languages.data(code)
+    return word in listed or (stemmed and stem_in(word, code) in _stems(name, code))
+
+
+@cache
+def _stems(name: str, code: str) -> frozenset[str]:
+    return frozenset(stem_in(word, code) for word in word_list(name, code))
 
 
 def stem(word: str) -> str:
