@@ -41,7 +41,7 @@ class Unigram:
         self._ids = {piece: number for number, (piece, _) in enumerate(pieces)}
         self._scores = array("d", (score for _, score in pieces))
         self._longest, self._unknown_score = max(map(len, self._ids)), min(self._scores) - 10
-        bare = {
+        bare: dict[str, Any] = {
             "model": {"type": "Unigram", "vocab": [["", 0]], "unk_id": 0},
             "added_tokens": [],
             "padding": None,
