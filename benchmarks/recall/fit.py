@@ -21,7 +21,7 @@ from benchmarks.recall.trials import FOLDS, Trial
 from memthru import tokens
 from memthru.notes import Note, Space
 from memthru.policy.recall import RecallPolicy
-from memthru.recall import block, embedders, packing, ranker, ranking, selection
+from memthru.recall import block, embedders, packing, ranker, scores, selection
 from memthru.recall.index import Index
 from memthru.recall.meaning import Meaning, heard_in
 from memthru.recall.search import Search
@@ -67,7 +67,7 @@ def cases_of(space: trials.Space, meaning: Meaning | None) -> list[Case]:
 
 
 def asked_of(case: Case) -> Asked:
-    found, free = ranking.candidates(case.search, _POLICY, 500, case.held)
+    found, free = scores.candidates(case.search, _POLICY, 500, case.held)
     index, worth = case.search.index, np.zeros(len(found.rows), np.float32)
     for place, row in enumerate(found.rows.tolist()):
         note, start, end = case.notes[index.ids[row]], index["start"][row], index["end"][row]
@@ -75,7 +75,7 @@ def asked_of(case: Case) -> Asked:
             at = note.text.lower().find(words.lower())
             shared = min(end, at + len(words)) - max(start, at) if at >= 0 else len(words)
             worth[place] = max(worth[place], value * shared / len(words))
-    return Asked(case.trial.set, found, free & ranking.answers(found), worth)
+    return Asked(case.trial.set, found, free & scores.answers(found), worth)
 
 
 def shown(case: Case, model: ranker.Ranker) -> block.Block:
@@ -148,6 +148,8 @@ def load(options: argparse.Namespace) -> list[Case]:
     spaces = [*trials.of_histories(histories(options.sets), strangers), *trials.of_pairs(strangers)]
     for place, file in enumerate(sorted(file for folder in options.lives for file in folder.glob("*.json"))):
         life = json.loads(file.read_text("utf-8"))
+        if meaning and not meaning.multilingual and life["language"] != "en":
+            continue
         spaces += [trials.of_life(file.stem, life, place % FOLDS, extracted) for extracted in (False, True)]
     return [case for space in spaces for case in cases_of(space, meaning)]
 

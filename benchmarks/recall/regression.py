@@ -16,7 +16,7 @@ from memthru.recall.signals import Candidates, Flags
 
 # A weight that depends on the prompt is held nearer to 0 than one that always counts.
 _EVEN = 0.7
-_SHRINK, _SHRINK_DEPENDENT = 0.0003, 0.002
+_SHRINK, _SHRINK_DEPENDENT = 0.0003, 0.0015
 
 
 class Asked:

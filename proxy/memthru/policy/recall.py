@@ -12,7 +12,7 @@ Initiative = Literal["reserved", "normal", "forward"]
 
 
 class Weights(Section):
-    """What each signal adds to a note's score. `policies/hybrid.toml` says what each one measures."""
+    """Scales each signal's part of a score, in proportion to its default. See `policies/hybrid.toml`."""
 
     similarity: float = 6.0
     keywords: float = 4.0

@@ -18,7 +18,7 @@ from memthru.recall.lineage import Lineage
 from memthru.recall.meaning import HEADS, Meaning, hundredths
 from memthru.recall.postings import Postings, Rows
 from memthru.recall.vectors import Vectors, grown
-from memthru.text.intents import Intent, Intents
+from memthru.text.intents import CUTOFF, Intent, Intents
 from memthru.text.prompts import speaker_of
 
 _COLUMNS = {
@@ -46,6 +46,8 @@ _COLUMNS = {
 }
 _ROW_BYTES = 16 + len(HEADS) + sum(np.dtype(dtype).itemsize for dtype in _COLUMNS.values())
 _NOTE_BYTES = 260
+HEARD = round(100 * CUTOFF)
+"""The value of `Index.heard` from which a row has an intent."""
 _EMPTY_BYTES = 8000
 _NIGHT = timedelta(hours=4).total_seconds()
 
@@ -89,6 +91,10 @@ class Index:
             _EMPTY_BYTES + own + self._terms.nbytes + sum(part.nbytes for part in parts if part is not None)
         )
 
+    @property
+    def rows_per_note(self) -> float:
+        return (self.size - self.dead) / (len(self._first) + 1)
+
     def rows_of(self, note_id: str) -> range:
         first = self._first.get(note_id, 0)
         return range(first, first + int(self._columns["siblings"][first]))
@@ -99,6 +105,19 @@ class Index:
 
     def terms_of(self, row: int) -> set[int]:
         return set(self._terms[self._columns["terms_from"][row] : self._columns["terms_to"][row]].tolist())
+
+    def term_counts(self, rows: Rows) -> NDArray[np.int64]:
+        counts: NDArray[np.int64] = self["terms_to"].take(rows) - self["terms_from"].take(rows)
+        return counts
+
+    def is_sensitive(self, row: int) -> bool:
+        """A reply is as sensitive as what it replied to. A constraint that protects the person is not sensitive."""
+        flags, heard, constraint = self["flags"], self.heard("sensitive"), self.heard("preference")
+        prompt = self.note_rows(self["before"][row]) if flags[row] & traits.REPLY else ()
+        return any(
+            flags[one] & (traits.SENSITIVE | traits.CONTACT) or heard[one] >= max(HEARD, constraint[one])
+            for one in (row, *prompt)
+        )
 
     def heard(self, head: Intent) -> NDArray[np.int8]:
         """How surely each row has this intent, in hundredths."""

@@ -20,6 +20,7 @@ _TOPICS = tomllib.loads(files("memthru.text").joinpath("life_topics.toml").read_
 TOPICS = tuple(_TOPICS)
 HEADS: tuple[Intent, ...] = (
     "statement",
+    "identity",
     "state",
     "change",
     "preference",
@@ -48,6 +49,8 @@ class Asked(NamedTuple):
     """The few topics that a prompt is on. The shares add up to 1 where there is no doubt of it."""
     breadth: float
     """1 for a question about a topic as a whole ("any hobbies?"), 0 for one about a particular thing."""
+    nearest: float
+    """Its nearness to the nearest topic, which is low for a prompt that has nothing to do with anyone's life."""
 
 
 class _Examples:
@@ -138,9 +141,9 @@ class Meaning:
         best = np.argsort(-near)[:3].tolist()
         nearest = float(near[best[0]])
         shares = np.exp((near[best] - nearest) / 0.05)
-        shares *= min(1.0, (nearest - 0.27) / 0.27) / shares.sum()
+        shares *= min(1.0, (nearest - 0.2) / 0.3) / shares.sum()
         topics = {topic: share for topic, share in zip(best, shares.tolist(), strict=True) if share > 0.04}
-        return Asked(topics, min(1.0, max(0.0, (nearest - 0.4) / 0.3)))
+        return Asked(topics, min(1.0, max(0.0, (nearest - 0.4) / 0.3)), nearest)
 
 
 def quantised(vectors: Floats) -> NDArray[np.int8]:

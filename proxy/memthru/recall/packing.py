@@ -1,19 +1,17 @@
 """Fills a budget of tokens with the chosen rows, each with whatever it must not be shown without."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import tzinfo
 from typing import NamedTuple
 
 from memthru import tokens
 from memthru.notes import Note
-from memthru.recall import block, traits
+from memthru.recall import block, continuity, traits
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.index import Index
 from memthru.recall.lineage import LastWord, Line, covers
-from memthru.recall.ranking import IsHeld, Ranking, is_sensitive
+from memthru.recall.ranking import Ranking
+from memthru.recall.scores import IsHeld
 
 # Tokens of a date as a heading, of a line's source, and of the block's frame. The block is counted exactly at the end.
 HEADING, SOURCE, FRAME = 7, 4, 24
@@ -23,8 +21,6 @@ _REPLY_SHARE = 0.6
 # A sentence with no more terms than this beyond a fact's says the same as the fact.
 _FEW_TERMS = 2
 _LEANED_ON = 40  # tokens at most
-_LINE = re.compile(r"^([ \t]*+)(\S[^\n]{0,119})\n?", re.MULTILINE)
-_OUTLINED_CHARACTERS = 100_000
 
 
 class Packed(NamedTuple):
@@ -62,7 +58,7 @@ class _Packer:
                 return self.take(own[0], most)
         words = index.lineage.last_words(line)
         rows = [one for word in words for one in self._rows_of(word)]
-        private = ranking.discreet and any(is_sensitive(index, one) for one in (row, *rows))
+        private = ranking.discreet and any(index.is_sensitive(one) for one in (row, *rows))
         if private and row not in ranking.private:
             return 0
         # Under a policy that wants the newest notes, what replaced one is among them anyway.
@@ -133,7 +129,7 @@ class _Packer:
             one
             for one in earlier
             if index["cost"][one] <= _LEANED_ON
-            and not (index["flags"][one] & (traits.WRONG | traits.PINNED) or is_sensitive(index, one))
+            and not (index["flags"][one] & (traits.WRONG | traits.PINNED) or index.is_sensitive(one))
             and not (index.lineage.dead(line := self._line(one)) or index.lineage.last_words(line))
         ]
 
@@ -192,7 +188,9 @@ def fitted(made: Block, notes: Mapping[str, Note], budget: int) -> Block:
     room = budget - FRAME - HEADING
     made = replace(
         made,
-        shown=tuple(_outlined(notes[one.id], one, room, zone) if one.outline else one for one in made.shown),
+        shown=tuple(
+            continuity.outlined(notes[one.id], one, room, zone) if one.outline else one for one in made.shown
+        ),
     )
     while (over := tokens.count_once(block.render(made, notes)) - budget) > 0:
         if not made.shown:
@@ -203,25 +201,3 @@ def fitted(made: Block, notes: Mapping[str, Note], budget: int) -> Block:
             over -= tokens.count(block.line(notes[last.id], last, zone)) + HEADING
         made = replace(made, shown=tuple(shown))
     return made
-
-
-def _outlined(note: Note, shown: Shown, budget: int, zone: tzinfo) -> Shown:
-    """The passage that fits the prompt best, with the lines that open a block or a section, outermost first."""
-    lines = list(_LINE.finditer(note.text, 0, _OUTLINED_CHARACTERS))
-    depths = [len(line[1]) for line in lines]
-    opens = [
-        depth < below or line[2].startswith("#")
-        for line, depth, below in zip(lines, depths, [*depths[1:], 0], strict=True)
-    ]
-    ranked = sorted(range(len(lines)), key=lambda place: (depths[place] > 0, not opens[place], depths[place]))
-    headings = sum(opens[place] and not depths[place] for place in ranked)
-    spans = [lines[place].span() for place in ranked]
-    spans[headings:headings] = shown.spans
-    fits = bisect_right(
-        range(1, len(spans) + 1),
-        budget,
-        key=lambda size: tokens.count(
-            block.line(note, shown._replace(spans=tuple(spans[:size])), zone) + "\n"
-        ),
-    )
-    return shown._replace(spans=tuple(sorted(spans[: max(fits, 1)])))

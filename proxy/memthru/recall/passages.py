@@ -7,7 +7,7 @@ from memthru.notes import Note
 from memthru.text.sentences import Span, sentence_spans
 
 # Stored vectors follow these cuts, so a change here needs a new number: it is part of the vectors' label.
-RECIPE = f"2-{version('sentencex')}"
+RECIPE = f"3-{version('sentencex')}"
 _LONGEST, _SHORTEST = 520, 120
 # A sentence shorter than this ("Thanks!", "It's true.") is joined to its neighbour. Both are in bytes.
 _SCRAP, _JOINED = 25, 300

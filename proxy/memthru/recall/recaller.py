@@ -20,7 +20,8 @@ from memthru.recall.indexes import Indexes
 from memthru.recall.loader import State
 from memthru.recall.meaning import Meaning, heard_in
 from memthru.recall.mirrors import Mirrors
-from memthru.recall.ranking import Ranking, Reason
+from memthru.recall.ranking import Ranking
+from memthru.recall.scores import Reason
 from memthru.recall.search import Search
 from memthru.settings import Settings
 from memthru.store import notes, spaces

@@ -54,7 +54,7 @@ class Search:
 
         self.cosines: Floats = np.zeros(index.size, np.float32)
         self.topic: Floats = np.zeros(index.size, np.float32)
-        self.breadth = 0.0
+        self.breadth = self.of_life = 0.0
         if index.vectors is not None and self.vector is not None:
             vectors = index.vectors
             products = nearest(self.vector, True) if nearest else None
@@ -62,7 +62,7 @@ class Search:
                 vectors.scan(self.vector) if products is None else products
             )
             self.cosines *= vectors.scale[: index.size] > 0
-            topics, self.breadth = vectors.meaning.topics_asked(self.vector)
+            topics, self.breadth, self.of_life = vectors.meaning.topics_asked(self.vector)
             for number, share in topics.items():
                 self.topic += vectors.topics[: index.size, number] * np.float32(share / 100)
 

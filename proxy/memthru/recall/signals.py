@@ -36,6 +36,9 @@ class Candidates:
         """The share of the prompt's terms that each holds, the rare ones counting most."""
         self.note_cover: Floats = (self.in_note > 0) @ shares
         self.nearby_cover: Floats = (self.in_note + self.nearby > 0) @ shares
+        linked = [search.linked.get(index.ids[row], 0) for row in rows.tolist()] if search.linked else 0
+        self.linked: Floats = np.zeros(len(rows), np.float32) + np.asarray(linked, np.float32)
+        """How closely the graph ties each to someone whom the prompt names."""
         self.cosine: Floats = np.zeros(len(rows), np.float32)
         self.usual: Floats = np.zeros(len(rows), np.float32)
         self.note_cosines: Floats = np.zeros(index.size, np.float32)
@@ -93,6 +96,8 @@ def of_prompt(search: Search) -> dict[str, float]:
         "your_words": max(heard["your_words"], heard["earlier_work"]),
         "named": float(bool(search.prompt.speakers)),
         "breadth": search.breadth,
+        "dated": float(bool(search.prompt.periods)),
+        "wordy": min(1.0, math.log(search.index.rows_per_note) / 1.5),
     }
 
 
@@ -111,6 +116,10 @@ def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
         np.maximum(found.note_cosines.take(rows), _UNRELATED) for rows in (before, after)
     )
     sitting, asks = found["sitting"], found.has(traits.QUESTION) & ~reply
+    # How well the speaker's own last note fits, by its meaning or its topic.
+    own_last = index["before"].take(before)
+    told_before = np.maximum(found.note_cosines.take(own_last), search.topic.take(own_last))
+    told_before = np.maximum(told_before - _UNRELATED, 0)
     named = [term in prompt.names for term in prompt.terms]
     detail = found.has(traits.NUMBER | traits.NAME)
     log_siblings = np.log(siblings)
@@ -131,18 +140,20 @@ def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
         "context.before": cosine_before - _UNRELATED,
         "context.answers": (cosine_before - _UNRELATED) * asked_before,
         "context.after": cosine_after - _UNRELATED,
-        "context.follows": np.maximum(found.note_cosines.take(index["before"].take(before)), _UNRELATED)
-        - _UNRELATED,
+        "context.follows": told_before,
+        "context.goes_on": told_before * found.has(traits.REFERS) * ~reply,
         "context.opens": message & (before == 0),
         "conversation.similarity": best_of(sitting, found.cosine * ~reply),
         "conversation.keywords": best_of(sitting, note_keywords * ~reply),
         "topic.sentence": search.topic.take(found.rows),
+        "topic.note": best_of(first, search.topic.take(found.rows)),
         "time.named": search.time.take(found.rows),
         "when.timed": found.has(traits.TIMED),
         "when.asked": found.has(traits.TIMED) & prompt.when,
         "speaker.named": _spoken_by(found),
         "personal.first_person": found.has(traits.FIRST_PERSON) & ~reply,
         "personal.statement": heads["statement"] * ~reply,
+        "personal.identity": heads["identity"] * ~reply,
         "personal.state": heads["state"] * ~reply,
         "personal.change": heads["change"] * ~reply,
         "standing.preference": heads["preference"] * ~reply,
@@ -166,10 +177,9 @@ def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
 
 def chosen(found: Candidates) -> dict[str, NDArray[Any]]:
     """The signals that labelled questions say nothing about. Each counts for what the policy gives it."""
-    search, ids = found.search, found.search.index.ids
-    linked = [search.linked.get(ids[row], 0) for row in found.rows.tolist()] if search.linked else 0
+    search = found.search
     return {
-        "graph": np.asarray(linked, np.float32),
+        "graph": found.linked,
         "inferred": found.has(traits.INFERRED),
         "importance": found["importance"],
         "recency": _HALF_LIFE / (np.abs(search.now - found["time"]) + _HALF_LIFE),
@@ -186,9 +196,9 @@ def of_match(found: Candidates, scores: Floats, among: Flags) -> dict[str, float
     best = top[0]
     cosine, cover = float(found.cosine[top].max()), float(found.nearby_cover[top].max())
     asks = max(heard["past"], heard["your_words"], heard["count"], float(bool(prompt.speakers)))
-    linked = max(search.linked.get(search.index.ids[row], 0) for row in found.rows[top].tolist())
     return of_prompt(search) | {
         "first_person": float(prompt.first_person),
+        "of_life": search.of_life,
         "small_talk": heard["small_talk"],
         "statement": max(heard["statement"], heard["state"]),
         "prompt_size": math.log1p(prompt.size),
@@ -200,7 +210,7 @@ def of_match(found: Candidates, scores: Floats, among: Flags) -> dict[str, float
         "shared": float(((found.in_note[top] > 0) * search.rarity).sum(axis=1).max() / 10),
         "topic": float(search.topic[found.rows[top]].max()),
         "time": float(search.time[found.rows[top]].max()),
-        "linked": linked,
+        "linked": float(found.linked[top].max()),
         "told": float(found.heads["statement"][best]),
         "replied": float(found.has(traits.REPLY)[best]),
         "preference": float(found.heads["preference"][top].max()) * heard["advice"],
@@ -218,7 +228,6 @@ def of_line(found: Candidates, scores: Floats, among: Flags) -> dict[str, Any]:
     own = {"share": share, "cosine": found.cosine, "nearby_cover": found.nearby_cover}
     own |= {"topic": found.search.topic.take(found.rows), "space_size": _size(found.search)}
     own |= {"preference": found.heads["preference"] * found.search.heard["advice"]}
-    own |= {"advice_size": own["space_size"] * found.search.heard["advice"]}
     return of_prompt(found.search) | own
 
 

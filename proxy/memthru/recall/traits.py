@@ -16,7 +16,9 @@ from memthru.text.words import word_list, words
 # Bits of a row's `flags`. A row with no kind is one that was removed.
 KINDS = {"message": 1, "fact": 2, "journal": 4, "summary": 8}
 REPLY, INFERRED, PINNED, PAST, SENSITIVE, WRONG = (1 << bit for bit in range(4, 10))
-FIRST_PERSON, QUESTION, TIMED, NUMBER, NAME, LEANS, CONTACT, CODE = (1 << bit for bit in range(10, 18))
+FIRST_PERSON, QUESTION, TIMED, NUMBER, NAME, LEANS, REFERS, CONTACT, CODE = (
+    1 << bit for bit in range(10, 19)
+)
 OF_WORDS = ~(FIRST_PERSON - 1) & (2 * CODE - 1)
 """The bits that are read from a sentence's words. The others are its note's."""
 
@@ -53,6 +55,7 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
         flags |= QUESTION * (note.kind == "message" and text.rstrip().endswith(("?", "？")))
         flags |= NUMBER * bool(_DIGIT.search(text) or not word_list("numbers").isdisjoint(said))
         flags |= NAME * bool(prompts.names_in(text)) | LEANS * prompts.leans(said)
+        flags |= REFERS * (not prompts.REFERRING.isdisjoint(said))
         flags |= CONTACT * bool(_CONTACT_CLUE.search(text) and _has_contact(text))
         cost = tokens.count(block.body(note, text, named, day))
         bounds = meant[0].bounds(zone) if meant else (0.0, 0.0)

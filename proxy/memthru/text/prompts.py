@@ -31,6 +31,7 @@ _LOW = -0.4
 
 FIRST_PERSON = word_list("first_person")
 _PRONOUNS, _POINTERS = word_list("pronouns"), word_list("pointers")
+REFERRING = _PRONOUNS | _POINTERS
 _TELLING = word_list("telling")
 _NOT_NAMES = frozenset("user assistant system human bot ai".split())
 _COMING_UP = re.compile(r"\bcoming up\b(?! with)|\bupcoming\b", re.IGNORECASE)
@@ -108,7 +109,7 @@ def names_in(text: str) -> list[str]:
 def leans(said: Sequence[str]) -> bool:
     """Whether a sentence needs the one before it to be understood, as "it was 40 dollars" does."""
     content = sum(word not in STOP_WORDS for word in said)
-    return content <= 6 and any(word in _POINTERS or word in _PRONOUNS for word in said[:2])
+    return content <= 6 and not REFERRING.isdisjoint(said[:2])
 
 
 def digest_of(said: Sequence[str]) -> int:
