@@ -4,6 +4,8 @@ import gc
 import threading
 from collections import Counter
 from dataclasses import replace
+from datetime import UTC
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from hypothesis import given
@@ -12,9 +14,12 @@ from hypothesis import strategies as st
 from memthru.memory import open_memory
 from memthru.memory.background import sweep_caches
 from memthru.notes import Note
+from memthru.recall import traits
 from memthru.recall.index import Index
 from memthru.recall.postings import Postings
+from memthru.store import vectors
 from memthru.text import terms
+from tests.recall.conftest import NOW
 from tests.support.server import settings_for
 
 
@@ -142,3 +147,38 @@ def test_an_index_kept_in_place_ranks_as_one_loaded_afresh(mind):
     mind.memory.recall.indexes.drop(mind.space)
     assert len(kept) > 2
     assert mind.recall("what is my boat called?").picks == kept
+
+
+def test_a_space_is_loaded_without_reading_its_text_again_and_ranks_the_same(mind, monkeypatch):
+    mind.add("The vet comes next Friday. It costs 40 euros, so ring 07700 900123.", days_ago=1)
+    mind.add("A long reply about the vet. " * 60, source="replied")
+    edited = mind.add("The goat is called Clementine")
+    mind.recall("the goat")
+    mind.change(edited, text="The vet's goat is called Clementine")
+    kept = mind.recall("when does the vet come?").picks
+    read, sentences_of = [], traits.sentences_of
+    monkeypatch.setattr(
+        traits, "sentences_of", lambda note, *rest: read.append(note.id) or sentences_of(note, *rest)
+    )
+    mind.memory.recall.indexes.drop(mind.space)
+    assert mind.recall("when does the vet come?").picks == kept != []
+    assert read == [edited.id]
+
+
+@given(st.text(max_size=700), st.sampled_from(["said", "replied"]))
+def test_stored_sentences_come_back_as_they_were_read_and_only_for_the_same_words(text, source):
+    note = Note(kind="message", source=source, text=f"See you tomorrow. {text}", time=NOW)
+    data = traits.packed(note, UTC, {})
+    assert traits.unpacked(data, note, UTC) == traits.sentences_of(note, UTC, {})
+    assert traits.unpacked(data, replace(note, text=text), UTC) is None
+    assert traits.unpacked(data, note, ZoneInfo("Asia/Tokyo")) is None
+
+
+def test_vectors_of_an_older_recipe_are_made_again_and_notes_are_found_by_keyword_meanwhile(mind):
+    note = mind.add("The dentist wants to see me. That is in April, she says.", embed=False)
+    with mind.memory.db.write(mind.space) as change:
+        [waiting] = vectors.pending(change.conn, mind.space, "any", 1)
+        vectors.put(change, "onnx-older/384/1", {note.id: (waiting.version, bytes(range(128)) * 3)})
+    assert (mind.texts("who is my dentist?"), mind.texts("my tooth is throbbing")) == ([note.text], [])
+    mind.embed()
+    assert mind.texts("my tooth is throbbing") == [note.text]

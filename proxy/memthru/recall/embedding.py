@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from memthru import threads
 from memthru.errors import StoreError
 from memthru.notes import Note, Space
+from memthru.recall import traits
 from memthru.recall.embedders import Floats, UpstreamCall
 from memthru.recall.loader import Loader, State
 from memthru.recall.meaning import Meaning
@@ -45,6 +46,7 @@ class Ahead(NamedTuple):
 class Embedding:
     def __init__(self, db: Database, settings: Settings, upstream: UpstreamCall) -> None:
         self._db, self._auto = db, settings.embedder == "auto"
+        self._zone = settings.zone
         self._first = Loader("english" if self._auto else settings.embedder, settings, upstream, self._queue)
         self._second = Loader("multilingual" if self._auto else "none", settings, upstream, self._queue)
         self._serving = False
@@ -186,9 +188,12 @@ class Embedding:
             characters -= len(one.note.text)
         if batch:
             made = _made(meaning, [one for one in batch if one.embedded != meaning.label])
+            known: dict[str, tuple[int, ...]] = {}
+            indexed = (one.note for one in batch if one.note.id in made and one.note.kind in traits.KINDS)
+            sentences = {note.id: traits.packed(note, self._zone, known) for note in indexed}
             made_ahead = _made(coming, batch) if coming else {}
             with self._db.write(state.space) as change:
-                vectors.put(change, meaning.label, made)
+                vectors.put(change, meaning.label, made, sentences)
                 if coming:
                     vectors.put_beside(change, coming.label, made_ahead)
         return len(batch)

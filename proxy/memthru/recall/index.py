@@ -131,17 +131,16 @@ class Index:
         first = self._first.get(note.id)
         return first is not None and self._columns["edition"][first] == traits.edition_of(note)
 
-    def apply(self, changed: Sequence[Note], removed: Sequence[str] = ()) -> list[str]:
+    def apply(
+        self, changed: Sequence[Note], removed: Sequence[str] = (), stored: Mapping[str, bytes] | None = None
+    ) -> list[str]:
         """Take in a batch, and return the ids of notes that came back and may have vectors from before.
 
-        One thread at a time may call this. Reading the text takes the most time, and needs no lock.
+        One thread at a time may call this. Reading the text takes the most time and needs no lock. A note that
+        `stored` has from `traits.packed` is not read at all, and gets its intents with its vectors.
         """
         shown = [note for note in changed if not note.hidden and note.kind in traits.KINDS]
-        known: dict[str, tuple[int, ...]] = {}
-        new = [(note, traits.sentences_of(note, self._zone, known)) for note in shown if not self.holds(note)]
-        heads = hundredths(
-            Intents().scores([note.text[one.start : one.end] for note, own in new for one in own])
-        )
+        new, heads = self._read([note for note in shown if not self.holds(note)], stored or {})
         staying = {note.id for note in shown if self.holds(note)}
         reworded = [note.id for note, _ in new if note.id in self._first]
         returned = reworded + [note.id for note, _ in new if note.id in self._hidden]
@@ -186,8 +185,7 @@ class Index:
             made = np.frombuffer(b"".join(data), np.int8).reshape(len(rows), stride)
             with self.lock:
                 self.vectors.put(places, made, self["flags"][places] & traits.REPLY == 0)
-                embedded = self.vectors.scale[places] > 0
-                self._heads[places[embedded]] = made[embedded, -len(HEADS) :]
+                self._heads[places] = made[:, -len(HEADS) :]
 
     def link(self) -> None:
         """Join the notes of each sitting that has changed to their neighbours. Call it holding `lock`."""
@@ -206,6 +204,23 @@ class Index:
             column[own[joined]] = other[joined]
             column[rows] = column[first[rows]]
         self._unlinked.clear()
+
+    def _read(
+        self, notes: Sequence[Note], stored: Mapping[str, bytes]
+    ) -> tuple[list[tuple[Note, list[traits.Sentence]]], NDArray[np.int8]]:
+        """Each note's sentences, and the intents that their words alone show."""
+        known: dict[str, tuple[int, ...]] = {}
+        new, texts, size = [], {}, 0
+        for note in notes:
+            if (sentences := traits.unpacked(stored.get(note.id), note, self._zone)) is None:
+                sentences = traits.sentences_of(note, self._zone, known)
+                if note.source != "replied":
+                    texts |= {row: note.text[one.start : one.end] for row, one in enumerate(sentences, size)}
+            new.append((note, sentences))
+            size += len(sentences)
+        heads = np.zeros((size, len(HEADS)), np.int8)
+        heads[list(texts)] = hundredths(Intents().scores(list(texts.values())))
+        return new, heads
 
     def _append(self, new: Sequence[tuple[Note, list[traits.Sentence]]], heads: NDArray[np.int8]) -> None:
         rows: list[tuple[float, ...]] = []

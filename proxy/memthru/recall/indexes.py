@@ -111,7 +111,8 @@ class Indexes:
                 index.apply((), notes.removed_since(conn, space, index.version))
             returned: list[str] = []
             for changed in notes.changed_since(conn, space, index.version, _BATCH):
-                returned += index.apply(changed)
+                unread = [note.id for note in changed if meaning and not index.holds(note)]
+                returned += index.apply(changed, stored=vectors.sentences_of(conn, space, unread))
                 yield
             if meaning is None:
                 return

@@ -101,21 +101,22 @@ class Meaning:
 
     def intents_of(self, sentences: Sequence[str]) -> dict[Intent, Floats]:
         """Embeds the sentences and scores them. What the embedder cannot read is scored by its words."""
+        return self.intents.scores(sentences, self._vectors(sentences))
+
+    def _vectors(self, sentences: Sequence[str]) -> Floats:
+        """Zeros for a sentence that the embedder cannot read."""
         vectors = np.zeros((len(sentences), self.width), np.float32)
         if known := [place for place, text in enumerate(sentences) if self.knows(words_of(text))]:
             vectors[known] = self._embedder.passages([sentences[place] for place in known])
-        return self.intents.scores(sentences, vectors)
+        return vectors
 
     def of_notes(self, notes: Sequence[Note]) -> list[bytes]:
         """Each note's rows as they are stored, in signed bytes: a sentence's vector, its topics and its heads."""
         texts = [self._embedded_texts(note) for note in notes]
         flat = [text for some in texts for text in some]
-        rows = np.zeros((len(flat), self.stride), np.int8)
-        if known := [place for place, text in enumerate(flat) if self.knows(words_of(text))]:
-            sentences = [flat[place] for place in known]
-            vectors = self._embedder.passages(sentences)
-            heads = hundredths(self.intents.scores(sentences, vectors))
-            rows[known] = np.hstack((quantised(vectors), self._topics_of(vectors), heads))
+        vectors = self._vectors(flat)
+        topics = self._topics_of(vectors) * vectors.any(axis=1, keepdims=True)
+        rows = np.hstack((quantised(vectors), topics, hundredths(self.intents.scores(flat, vectors))))
         ends = list(accumulate(map(len, texts)))
         return [rows[end - len(some) : end].tobytes() for some, end in zip(texts, ends, strict=True)]
 

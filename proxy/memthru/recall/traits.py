@@ -1,14 +1,17 @@
 """What the index keeps of a note: for each sentence its terms, its size and a few traits, and never its text."""
 
 import re
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
+
+import numpy as np
 
 from memthru import tokens
 from memthru.notes import Note
 from memthru.recall import block, passages
-from memthru.text import dates, prompts
+from memthru.text import dates, languages, prompts
 from memthru.text.terms import language_terms, terms
 from memthru.text.values import typed_values
 from memthru.text.words import word_list, words
@@ -23,6 +26,11 @@ OF_WORDS = ~(FIRST_PERSON - 1) & (2 * CODE - 1)
 """The bits that are read from a sentence's words. The others are its note's."""
 
 _CUE_CHARACTERS = 400
+_STORED = np.dtype("<u4")
+_SAMPLE = (
+    "Did Ada's children go running last Friday? It was 40 euros, so ring 07700 900123.\n"
+    "Meine Schwestern kommen morgen mit den Kindern.\nВчера мы были у сестры.\n我的猫明天三岁。"
+)
 _DIGIT = re.compile(r"\d")
 _CONTACT_CLUE = re.compile(r"@|\d\d\d")
 
@@ -62,6 +70,41 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
         own = terms(said + cues, known) + language_terms(cues or said)
         found.append(Sentence(start, end, cost, flags, prompts.digest_of(said), *bounds, own))
     return found
+
+
+def packed(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) -> bytes:
+    """A note's sentences as they are stored beside its vectors, so that loading a space need not read its text."""
+    return _packed([_recipe(zone), edition_of(note)], sentences_of(note, zone, known))
+
+
+def unpacked(data: bytes | None, note: Note, zone: tzinfo) -> list[Sentence] | None:
+    """None unless they were read from these very words, and in the way that they would be now."""
+    numbers: list[int] = np.frombuffer(data or b"", _STORED).tolist()
+    if numbers[:2] != [_recipe(zone), edition_of(note)]:
+        return None
+    found, at = [], 2
+    while at < len(numbers):
+        start, end, cost, flags, digest, first, last, count = numbers[at : at + 8]
+        at += 8 + count
+        found.append(
+            Sentence(start, end, cost, flags, digest, 60.0 * first, 60.0 * last, numbers[at - count : at])
+        )
+    return found
+
+
+def _packed(numbers: list[int], sentences: list[Sentence]) -> bytes:
+    for one in sentences:
+        minutes = (min(max(int(time // 60), 0), 2**32 - 1) for time in (one.meant_from, one.meant_to))
+        numbers += (*one[:5], *minutes, len(one.terms), *one.terms)
+    return np.array(numbers, _STORED).tobytes()
+
+
+@lru_cache(8)
+def _recipe(zone: tzinfo) -> int:
+    """Changes with the time zone, with any language's words, and with what the code makes of a sample."""
+    sample = Note(kind="message", source="said", text=_SAMPLE, time=datetime(2026, 1, 15, 12, tzinfo=UTC))
+    about = f"{passages.RECIPE} {zone} {[languages.data(code) for code in languages.CODES]}"
+    return crc32(_packed([], sentences_of(sample, zone, {})), crc32(about.encode()))
 
 
 def flags_of(note: Note) -> int:

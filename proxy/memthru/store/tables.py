@@ -168,7 +168,8 @@ vectors = Table(
     Column("note_id", Text, primary_key=True),
     _required("model", Text),
     _required("version", BigInteger),
-    _required("data", LargeBinary),  # one row for each of the note's passages
+    _required("data", LargeBinary),  # one row for each of the note's sentences
+    Column("sentences", LargeBinary),  # what the index derives from their words: numbers and hashes
     Column("former_model", Text),  # these two serve recall while the space moves to another embedder
     Column("former_data", LargeBinary),
     Index("vectors_by_version", "space", "version"),

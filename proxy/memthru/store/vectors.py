@@ -50,6 +50,9 @@ _SINCE = (
     .limit(_PAGE)
 )
 _OF = _MADE.where(vectors.c.note_id.in_(bindparam("ids", expanding=True)))
+_SENTENCES = select(vectors.c.note_id, vectors.c.sentences).where(
+    vectors.c.space == bindparam("space"), vectors.c.note_id.in_(bindparam("ids", expanding=True))
+)
 
 
 class Pending(NamedTuple):
@@ -76,14 +79,20 @@ def pending_among(conn: Connection, space: Space, model: str, ids: Sequence[str]
     return [Pending(stored.from_row(row), row.version, row.embedded) for row in rows]
 
 
-def put(change: Change, model: str, made: Mapping[str, tuple[int, bytes]]) -> None:
+def put(
+    change: Change,
+    model: str,
+    made: Mapping[str, tuple[int, bytes]],
+    sentences: Mapping[str, bytes] | None = None,
+) -> None:
     """Store each note's vectors, unless it was edited or forgotten after the version that was embedded."""
     space, rows = change.space.id, []
     for note_id, (version, data) in made.items():
         marked = {"owner": space, "note": note_id, "read_at": version, "model": model}
         if change.conn.execute(_MARK, marked).rowcount:
             rows.append(
-                {"space": space, "note_id": note_id, "model": model, "version": change.version, "data": data}
+                {"space": space, "note_id": note_id, "model": model, "version": change.version}
+                | {"data": data, "sentences": (sentences or {}).get(note_id)}
             )
     if rows:
         ids = [row["note_id"] for row in rows]
@@ -125,6 +134,12 @@ def of(conn: Connection, space: Space, model: str, ids: Iterable[str]) -> dict[s
         for batch in batches(ids)
         for row in conn.execute(_OF, {"space": space.id, "model": model, "ids": batch})
     }
+
+
+def sentences_of(conn: Connection, space: Space, ids: Iterable[str]) -> dict[str, bytes]:
+    """What `put` was given beside these notes' vectors."""
+    found = (conn.execute(_SENTENCES, {"space": space.id, "ids": batch}) for batch in batches(ids))
+    return {note_id: data for rows in found for note_id, data in rows if data}
 
 
 def unfinished(conn: Connection, model: str, moved: bool | None = None) -> list[Space]:
