@@ -116,7 +116,7 @@ def test_a_sentence_is_shown_without_the_rest_of_its_message_but_with_what_it_le
 def test_many_lines_on_a_neighbouring_subject_do_not_pass_for_an_answer(mind):
     what = """The bus was late|The car park was full|I took the bus|The car park cost a fortune|The bus driver was rude
     |The car park was closed|I missed the bus|Waited ages for the bus|The car park barrier broke|The bus was packed"""
-    where = """today|again|near the station|in town|by the hospital|after work|at the shops|in the rain|as usual|at noon"""
+    where = "today|again|near the station|in town|by the hospital|after work|at the shops|in the rain|as usual|at noon"
     diary(mind, [f"{one.strip()} {other}" for one in what.split("|") for other in where.split("|")])
     block = mind.block("Do you remember what I told you my first car was?")
     assert "say that you do not remember" in block
@@ -129,6 +129,14 @@ def test_what_the_assistant_told_is_found_without_the_word_you(mind):
     block = mind.block("what was my ticket number?")
     assert "You replied: Sorry about that. I've opened ticket T-4821." in block
     assert "do not remember" not in block
+
+
+def test_a_handbook_answers_a_question_that_is_not_about_the_user_and_an_acknowledgement_is_left_out(mind):
+    reset = "To reset the router, hold the red button for ten seconds."
+    for text in (reset, "The shop closes at six on weekdays."):
+        mind.add(text, kind="journal", source="written")
+    chat(mind, 5, "my router is the grey model", "Noted.")
+    assert set(mind.texts("How do I reset the router?")) - {"my router is the grey model"} == {reset}
 
 
 class TestResuming:

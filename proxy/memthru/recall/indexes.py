@@ -112,7 +112,7 @@ class Indexes:
             returned: list[str] = []
             for changed in notes.changed_since(conn, space, index.version, _BATCH):
                 unread = [note.id for note in changed if meaning and not index.holds(note)]
-                returned += index.apply(changed, stored=vectors.sentences_of(conn, space, unread))
+                returned += index.apply(changed, (), vectors.sentences_of(conn, space, unread))
                 yield
             if meaning is None:
                 return

@@ -96,10 +96,17 @@ def candidates(search: Search, policy: RecallPolicy, budget: int, held: IsHeld) 
 
 
 def answers(found: Candidates) -> Flags:
-    """The same question, asked before, is the best match and no answer. Nor is a reply that could not answer it."""
+    """Which could tell the model something.
+
+    The same question, asked before, is the best match and no answer. Nor is a reply that could not answer it,
+    or a bare acknowledgement.
+    """
     search, before = found.search, found["before"]
-    vain = found.has(traits.REPLY) & ~found.has(traits.NUMBER | traits.NAME) & search.hears("past")
-    vain &= _asks_the_same(search, before, search.cosines.take(before))
+    plain = ~found.has(traits.NUMBER | traits.NAME)
+    vain = found.has(traits.REPLY) & plain
+    vain &= (search.index.term_counts(found.rows) <= 1) & (found.cover == 0) & (not search.hears("your_words")) | (
+        search.hears("past") & _asks_the_same(search, before, search.cosines.take(before))
+    )
     return ~(vain | _asks_the_same(search, found.rows, found.cosine))
 
 
