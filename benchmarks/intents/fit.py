@@ -1,6 +1,6 @@
 """Fits the heads that ship in the package, and prints how they read examples that were left out.
 
-python benchmarks/intents/fit.py [--mistakes INTENT] [HEADS ...]
+python -m benchmarks.intents.fit [--mistakes INTENT] [HEADS ...]
 """
 
 import argparse
@@ -11,10 +11,11 @@ import numpy as np
 import platformdirs
 
 from memthru.recall import embedders
-from memthru.text.intents import CUTOFF, INTENTS, catalogue, examples
-from memthru.text.intents.fit import fit
+from memthru.text.intents import CUTOFF, INTENTS, Intents, catalogue, examples
+from memthru.text.intents.fit import digest_of, fit
+from memthru.text.intents.run_ons import with_run_ons
 
-MODELS = ("english", "multilingual")
+MODELS = catalogue.BUILT_IN
 FITTED = Path(catalogue.__file__).with_name("fitted")
 
 
@@ -27,6 +28,12 @@ def embed(name, sentences):
         known.update(zip(new, embedder.passages(new), strict=True))
         path.write_bytes(pickle.dumps(known))
     return np.stack([known[sentence] for sentence in sentences])
+
+
+def scores_of(name, sentences):
+    return Intents(catalogue.shipped(name)).scores(
+        sentences, embed(name, sentences) if name in MODELS else None
+    )
 
 
 def report(lines, scores, mistakes):
@@ -50,16 +57,18 @@ def main():
     parser.add_argument("heads", nargs="*", default=[*MODELS, "words"])
     parser.add_argument("--mistakes", action="append", default=[], choices=INTENTS)
     options = parser.parse_args()
-    lines = examples.load()
+    digest = digest_of(with_run_ons(examples.load()))
     for name in options.heads:
+        lines = examples.load(multilingual=name != "english")
+        written, lines = len(lines), with_run_ons(lines)
         sentences = [*catalogue.PROBES, *(one.sentence for one in lines)]
         vectors = embed(name, sentences) if name in MODELS else np.zeros((len(sentences), 0), np.float32)
         probes, vectors = np.split(vectors, [len(catalogue.PROBES)])
-        fitted = fit(lines, vectors, probes)
+        fitted = fit(lines, vectors, probes, digest)
         with (FITTED / f"{name}.npz").open("wb") as file:
             fitted.heads.write(file)
         print(f"\n{name}")
-        report(lines, fitted.left_out, options.mistakes)
+        report(lines[:written], fitted.left_out[:written], options.mistakes)
 
 
 if __name__ == "__main__":

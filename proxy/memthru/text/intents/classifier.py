@@ -19,7 +19,7 @@ class Intents:
     def __init__(self, heads: Heads | None = None) -> None:
         self.heads = heads
         """The embedder's heads. Without them every sentence is read by its words alone, which is less sure."""
-        self._by_words = catalogue.shipped("words")
+        self._by_words = catalogue.by_words()
         self.digest = self._by_words.digest
         """Changes with the examples, and so with the scores."""
 

@@ -1,21 +1,36 @@
-"""A sentence's words and word pairs, hashed. They carry what an embedding blurs, such as "don't" and who asks."""
+"""A sentence's words, word pairs and word classes, hashed. They carry what an embedding blurs, such as "don't"."""
 
 import re
+import tomllib
 from collections.abc import Sequence
-from itertools import accumulate, chain, pairwise
+from importlib.resources import files
+from itertools import accumulate, chain, groupby, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-BUCKETS = 2**15
+from memthru.text.words import UNSPACED, fold
+
+BUCKETS = 2**16
 # Of a longer sentence only the start and the end are read, which is where people say what they want.
 _HEAD, _TAIL = 200, 100
-_STEM = 5
-# A Chinese or Japanese character, a word, or one mark of punctuation.
-_TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
-_PLAIN = str.maketrans("123456789“”„«»？：，", '000000000"""""?:,', "'’`´")
+_PLAIN = str.maketrans("123456789“”„«»「」", '000000000"""""""', "'’`¿¡")
+_NO_CLASS = "_"
+
+_LANGUAGES = tomllib.loads(files("memthru.text.intents").joinpath("word_classes.toml").read_text("utf-8"))
+_CLASSES = {
+    word: name
+    for language in reversed(_LANGUAGES.values())
+    for name, words in language.items()
+    for word in fold(words).split()
+}
+_UNSPACED_WORDS = sorted(
+    (word for word in _CLASSES if re.match(f"[{UNSPACED}].", word)), key=len, reverse=True
+)
+# A word, or any other character. Of a script without spaces, only the words that have a class are known.
+_TOKEN = re.compile("|".join([rf"[^\W{UNSPACED}]+", *_UNSPACED_WORDS, r"\S"]))
 
 
 class Features(NamedTuple):
@@ -29,19 +44,34 @@ class Features(NamedTuple):
 
 
 def features(sentences: Sequence[str]) -> Features:
-    rows = [_buckets(sentence) for sentence in sentences]
+    rows = [set(map(crc32, _grams(sentence).encode(errors="replace").split())) for sentence in sentences]
     sizes = [len(row) for row in rows]
     return Features(
-        np.fromiter(chain.from_iterable(rows), np.intp, sum(sizes)),
+        np.fromiter(chain.from_iterable(rows), np.intp, sum(sizes)) % BUCKETS,
         np.array([0, *accumulate(sizes)][:-1], np.intp),
         np.array(sizes, np.float32) ** np.float32(-0.5),
     )
 
 
-def _buckets(sentence: str) -> set[int]:
+def _grams(sentence: str) -> str:
+    """The features by name, with spaces between them."""
     if len(sentence) > _HEAD + _TAIL:
         sentence = f"{sentence[:_HEAD]} {sentence[-_TAIL:]}"
-    words = _TOKEN.findall(sentence.casefold().translate(_PLAIN).rstrip(" .!。！"))
-    grams = [*words, *(f"{word[:_STEM]}-" for word in words if len(word) >= _STEM)]
-    grams += map(" ".join, pairwise(["^", *words, "$"]))
-    return {crc32(gram.encode(errors="replace")) % BUCKETS for gram in grams}
+    words = _TOKEN.findall(fold(sentence).translate(_PLAIN).rstrip(" .!。"))
+    stems = [f"{word[:5]}-" for word in words if len(word) >= 5]
+    classes = [name for name, _ in groupby(["^", *map(_class_of, words), "$"])]
+    # Without the words that have no class, "wipe my home address from memory" is "erase my from memory".
+    outline = [name for name, _ in groupby(name for name in classes if name != _NO_CLASS)]
+    pairs = map("+".join, pairwise(["^", *words, "$"]))
+    return " ".join(chain(words, stems, pairs, _runs(classes, "@"), _runs(outline, "%")))
+
+
+def _class_of(word: str) -> str:
+    return _CLASSES.get(word) or _CLASSES.get(f"{word[:5]}-") or _CLASSES.get(f"{word[:4]}-", _NO_CLASS)
+
+
+def _runs(names: list[str], mark: str) -> list[str]:
+    """Every run of one, two or three names."""
+    ones = [mark + name for name in names]
+    twos = list(map(str.__add__, ones, ones[1:]))
+    return [*ones, *twos, *map(str.__add__, twos, ones[2:])]

@@ -2,25 +2,24 @@
 
 from collections import deque
 from collections.abc import Callable
+from hashlib import sha256
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memthru.text.intents.examples import INTENTS, Example, Intent, digest
+from memthru.text.intents.examples import FOLDS, INTENTS, Example, Intent
 from memthru.text.intents.features import BUCKETS, features
 from memthru.text.intents.heads import Floats, Heads, sigmoid
 
 Flags = NDArray[np.bool_]
 
-_FOLDS = 4
-_PENALTY = 0.03
+_PENALTY = 0.1
 # The length of a vector, once the examples' mean is taken from it. A sentence's words have the length 1.
-_VECTOR_WEIGHT = 0.7
+_VECTOR_WEIGHT = 0.5
 # How many missed sentences one false alarm is as bad as, where it is not one.
-_ALARM_COST: dict[Intent, float] = {"forget": 2.0, "sensitive": 0.7}
-_STEPS, _HISTORY, _TOLERANCE = 100, 8, 0.02
+_ALARM_COST: dict[Intent, float] = {"forget": 2, "identity": 0.5, "state": 0.5, "advice": 0.4, "resume": 0.6}
+_STEPS, _HISTORY, _TOLERANCE = 100, 6, 0.1
 
 
 class Fitted(NamedTuple):
@@ -52,21 +51,36 @@ class _Inputs:
         return np.concatenate([errors @ self._dense, words], dtype=np.float32)
 
 
-def fit(examples: list[Example], vectors: Floats, probes: Floats) -> Fitted:
+def digest_of(examples: list[Example]) -> str:
+    """Differs whenever a sentence, a label or a feature does."""
+    lines = (f"{one.sentence}{sorted(one.intents)}{sorted(one.undecided)}" for one in examples)
+    buckets = np.sort(features([one.sentence for one in examples]).buckets).astype("<u4")
+    return sha256("\n".join(lines).encode() + buckets.tobytes()).hexdigest()[:16]
+
+
+def fit(
+    examples: list[Example],
+    vectors: Floats,
+    probes: Floats,
+    digest: str,
+    stopped: Callable[[], bool] = lambda: False,
+) -> Fitted | None:
     """With vectors of no width, the heads read words alone."""
     inputs = _Inputs(examples, vectors)
-    folds = np.array([crc32(one.sentence.encode()) % _FOLDS for one in examples])
+    folds = np.array([one.fold for one in examples])
     weights = np.zeros((inputs.width, len(INTENTS)), np.float32)
     left_out = np.zeros((len(examples), len(INTENTS)), np.float32)
     width = vectors.shape[1]
     for column, intent in enumerate(INTENTS):
         truth = np.array([intent in one.intents for one in examples])
         labelled = np.array([intent not in one.undecided for one in examples])
-        for fold in range(_FOLDS):
+        for fold in range(FOLDS):
+            if stopped():
+                return None
             part = _regression(inputs, truth, labelled & (folds != fold))
             left_out[folds == fold, column] = inputs.times(part)[folds == fold]
-            weights[:, column] += part / _FOLDS
-        cutoff = _cutoff(left_out[labelled, column], truth[labelled], _ALARM_COST.get(intent, 1.0))
+            weights[:, column] += part / FOLDS
+        cutoff = _cutoff(left_out[labelled, column], truth[labelled], _ALARM_COST.get(intent, 1))
         weights[width, column] -= cutoff
         left_out[:, column] -= cutoff
 
@@ -74,8 +88,9 @@ def fit(examples: list[Example], vectors: Floats, probes: Floats) -> Fitted:
     word_scale = np.maximum(np.abs(weights[width + 1 :]).max(axis=0), 1e-6) / 127
     by_word = np.zeros((BUCKETS, len(INTENTS)), np.int8)
     by_word[inputs.buckets] = np.rint(weights[width + 1 :] / word_scale)
+    by_word[np.abs(by_word) == 1] = 0  # They change no score to speak of, and would double the file.
     bias = weights[width] - inputs.mean @ by_vector
-    return Fitted(Heads(by_vector, by_word, word_scale, bias, probes, digest(examples)), sigmoid(left_out))
+    return Fitted(Heads(by_vector, by_word, word_scale, bias, probes, digest), sigmoid(left_out))
 
 
 def _regression(inputs: _Inputs, truth: Flags, used: Flags) -> Floats:

@@ -5,9 +5,9 @@ they have the intents that it names, say nothing about those marked `?`, and are
 """
 
 from collections.abc import Iterator
-from hashlib import sha256
 from importlib.resources import files
 from typing import Literal, NamedTuple, get_args
+from zlib import crc32
 
 Intent = Literal[
     "forget",
@@ -32,6 +32,8 @@ Intent = Literal[
     "unreal",
 ]
 INTENTS: tuple[Intent, ...] = get_args(Intent)
+FOLDS = 4
+_ENGLISH = frozenset({*INTENTS, "everyday"})
 
 
 class Example(NamedTuple):
@@ -41,9 +43,13 @@ class Example(NamedTuple):
     """The intents that it is neither an example nor a counterexample of."""
     file: str
     """The name of its file, without `.txt`: an intent, `everyday`, or a language's code."""
+    language: str
+    fold: int
+    """Which part of the examples it is left out with, to see how the heads read what they have not learned."""
 
 
 def parse(text: str, file: str) -> Iterator[Example]:
+    language = "en" if file in _ENGLISH else file
     labels: tuple[frozenset[str], frozenset[str]] | None = None
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line or line.startswith("# "):
@@ -57,15 +63,15 @@ def parse(text: str, file: str) -> Iterator[Example]:
         elif labels is None:
             raise ValueError(f"{file}.txt, line {number}: a sentence needs a heading above it")
         else:
-            yield Example(line.replace("\\n", "\n"), *labels, file)
+            yield Example(line.replace("\\n", "\n"), *labels, file, language, crc32(line.encode()) % FOLDS)
 
 
-def load() -> list[Example]:
-    found = sorted((path for path in files(__name__).iterdir() if path.name.endswith(".txt")), key=str)
-    return [one for path in found for one in parse(path.read_text("utf-8"), path.name.removesuffix(".txt"))]
-
-
-def digest(examples: list[Example]) -> str:
-    """Differs whenever a sentence or a label does."""
-    lines = (f"{one.sentence}{sorted(one.intents)}{sorted(one.undecided)}" for one in examples)
-    return sha256("\n".join(lines).encode()).hexdigest()[:16]
+def load(*, multilingual: bool = True) -> list[Example]:
+    """The English examples, and those in other languages for an embedder that can read them."""
+    paths = {
+        path.name.removesuffix(".txt"): path
+        for path in files(__name__).iterdir()
+        if path.name.endswith(".txt")
+    }
+    names = sorted(paths if multilingual else paths.keys() & _ENGLISH)
+    return [one for name in names for one in parse(paths[name].read_text("utf-8"), name)]
