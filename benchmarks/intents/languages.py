@@ -26,7 +26,10 @@ def main():
     lines = [one for path in paths for one in examples.parse(path.read_text("utf-8"), path.stem)]
     lines = [one for one in lines if one.sentence not in known]
     scores = scores_of(options.heads, [one.sentence for one in lines])
-    heard = {one: {intent for intent in LABELLED if scores[intent][place] >= CUTOFF} for place, one in enumerate(lines)}
+    heard = {
+        one: {intent for intent in LABELLED if scores[intent][place] >= CUTOFF}
+        for place, one in enumerate(lines)
+    }
 
     print("   ", *(name.rjust(13) for name in (*LABELLED, "near misses", "other alarms")))
     for language in (*(path.stem for path in paths), "all"):

@@ -110,7 +110,10 @@ def test_any_text_gets_a_score_from_a_bounded_number_of_features():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("[forgte]\nForget it.", "line 1: forgte is not an intent"), ("\nHello.", "line 2: a sentence needs a heading")],
+    [
+        ("[forgte]\nForget it.", "line 1: forgte is not an intent"),
+        ("\nHello.", "line 2: a sentence needs a heading"),
+    ],
 )
 def test_a_faulty_example_file_names_the_line(text, cause):
     with pytest.raises(ValueError, match=cause):
@@ -118,7 +121,9 @@ def test_a_faulty_example_file_names_the_line(text, cause):
 
 
 def test_a_run_on_has_the_intents_of_both_parts_and_is_no_small_talk():
-    lines = examples.parse("[small_talk]\nhello\n[statement ?state]\nI keep bees\n[past]\nwho am I", "everyday")
+    lines = examples.parse(
+        "[small_talk]\nhello\n[statement ?state]\nI keep bees\n[past]\nwho am I", "everyday"
+    )
     for one in with_run_ons([one._replace(fold=0) for one in lines])[3:]:
         assert ("statement" in one.intents) == ("state" in one.undecided) == ("bees" in one.sentence)
         assert ("past" in one.intents) == ("who" in one.sentence)

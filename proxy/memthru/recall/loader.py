@@ -22,6 +22,8 @@ State = Literal["ready", "loading", "missing", "none"]
 _RETRY_FIRST, _RETRY_LAST = 2.0, 60.0
 # A model on disk loads within seconds. A request that comes that early waits rather than go without it.
 _WARM_UP, _WARM_UP_REMOTE = 15.0, 3.0
+# Notes that wait for vectors come first, and a short-lived process need not begin.
+_LEARN_AFTER = 60.0
 
 
 class DownloadRefused(BadSetting):
@@ -146,10 +148,25 @@ class Loader:
             self.load()
             if self.state == "ready" and self._announce():
                 pause = _RETRY_FIRST
+                self._learn_intents()
             else:
                 self._due.set()
                 self._closed.wait(pause)
                 pause = min(_RETRY_LAST, pause * 1.5)
+
+    def _learn_intents(self) -> None:
+        """Fit the heads of an embedder that has none. It gives way when the embedder fails or is closed."""
+        if self.meaning is None or self.meaning.intents.heads or self._due.wait(_LEARN_AFTER):
+            return
+        log.info("learning intents for the embedder %s; this is done once", self.name)
+        try:
+            self.meaning.learn_intents(self._due.is_set)
+        except Exception as error:
+            log.warning(
+                "intents could not be learned for the embedder %s (%s), so they are read from words alone",
+                self.name,
+                type(error).__name__,
+            )
 
     def _announce(self) -> bool:
         try:

@@ -1,7 +1,7 @@
 """An embedder with what recall must know of it: its scale, its languages and the topics of a life."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from itertools import accumulate
 from typing import NamedTuple
@@ -77,7 +77,7 @@ class Meaning:
         self.stride = self.width + len(TOPICS) + len(HEADS)
         self.label = f"{embedder.name}/{self.width}/{passages.RECIPE}"
         """Stored with each vector. Only vectors with this label are ever compared with this embedder's."""
-        self.intents = Intents(catalogue.find(embedder.passages))
+        self.intents = Intents(catalogue.find(embedder.passages, embedder.name))
 
         cosines = self._asked.lines @ self._said.lines.T
         same = self._asked.topic_of[:, None] == self._said.topic_of
@@ -98,6 +98,11 @@ class Meaning:
 
     def of_query(self, text: str) -> Floats | None:
         return self._embedder.query(text) if self.knows(words_of(text)) else None
+
+    def learn_intents(self, stopped: Callable[[], bool]) -> None:
+        """Fit this embedder's heads, which takes minutes. Until then, sentences are read by their words alone."""
+        embedder = self._embedder
+        self.intents.heads = catalogue.learn(embedder.passages, embedder.name, self.multilingual, stopped)
 
     def intents_of(self, sentences: Sequence[str]) -> dict[Intent, Floats]:
         """Embeds the sentences and scores them. What the embedder cannot read is scored by its words."""
