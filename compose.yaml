@@ -3,7 +3,7 @@
 services:
   memthru:
     build: .
-    image: memthru:0.1.0
+    image: memthru:0.2.0
     ports:
       - 127.0.0.1:8400:8400
     environment:

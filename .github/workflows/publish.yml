@@ -1,4 +1,4 @@
-# On a tag such as v0.1.0, publishes the image and the chart to the registry that the repository variable REGISTRY names.
+# On a tag such as v0.2.0, publishes the image and the chart to the registry that the repository variable REGISTRY names.
 # GitHub's own registry needs no secret. For another, set the secrets REGISTRY_USER and REGISTRY_TOKEN.
 name: Publish
 

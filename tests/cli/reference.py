@@ -1,5 +1,6 @@
 """Writes docs/cli.md from each command's --help. Run `python -m tests.cli.reference` after changing one."""
 
+import re
 from pathlib import Path
 
 import typer
@@ -8,6 +9,7 @@ from memthru.cli import create_cli
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
 SHARED = ("--tenant", "--user", "--persona", "--shared", "--data", "--config", "--json", "--help")
+TYPES = re.compile(r"\s*<[^|]*>$|(?<=]) <.*>$|\s*\[(\d+<=)?(x[<>]=\d+|required)]$|; (\d+<=)?x[<>]=\d+")
 OPENING = """\
 # Commands
 
@@ -37,11 +39,24 @@ def commands(context=None):
 
 
 def page():
-    sections = [OPENING]
+    sections, explained = [OPENING], set()
     for context in commands():
-        lines = [line for line in context.get_help().splitlines() if (line.split() or [""])[0] not in SHARED]
-        text = "\n".join(lines).removesuffix("Options:").rstrip()
-        sections.append(f"## {context.command_path}\n\n```text\n{text}\n```\n")
+        arguments, rows, again = [], [], []
+        for param in context.command.params:
+            if param.opts[0] in SHARED or not (record := param.get_help_record(context)):
+                continue
+            name, meaning = (TYPES.sub("", part) for part in record)
+            if param.param_type_name == "argument":
+                arguments.append(name if param.required or name[0] in "[-" else f"[{name}]")
+            if (name, meaning) in explained and name.startswith("--"):
+                again.append(f"`{name.split()[0]}`")
+            elif meaning:
+                rows.append(f"- `{name.strip('[]')}`: " + " ".join(meaning.split()))
+                explained.add((name, meaning))
+        rows += [f"- As above: {', '.join(again)}."] if again else []
+        heading = " ".join([context.command_path.removeprefix("memthru "), *arguments])
+        parts = (f"## {heading}", " ".join(context.command.help.split()), "\n".join(rows))
+        sections.append("\n\n".join(filter(None, parts)) + "\n")
     return "\n".join(sections)
 
 
