@@ -104,9 +104,9 @@ def answers(found: Candidates) -> Flags:
     search, before = found.search, found["before"]
     plain = ~found.has(traits.NUMBER | traits.NAME)
     vain = found.has(traits.REPLY) & plain
-    vain &= (search.index.term_counts(found.rows) <= 1) & (found.cover == 0) & (not search.hears("your_words")) | (
-        search.hears("past") & _asks_the_same(search, before, search.cosines.take(before))
-    )
+    vain &= (search.index.term_counts(found.rows) <= 1) & (found.cover == 0) & (
+        not search.hears("your_words")
+    ) | (search.hears("past") & _asks_the_same(search, before, search.cosines.take(before)))
     return ~(vain | _asks_the_same(search, found.rows, found.cosine))
 
 
