@@ -4,7 +4,8 @@ import gc
 import threading
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, timedelta
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,10 +15,10 @@ from hypothesis import strategies as st
 from memthru.memory import open_memory
 from memthru.memory.background import sweep_caches
 from memthru.notes import Note
-from memthru.recall import traits
+from memthru.recall import indexes, traits
 from memthru.recall.index import Index
 from memthru.recall.postings import Postings
-from memthru.store import vectors
+from memthru.store import notes, vectors
 from memthru.text import terms
 from tests.recall.conftest import NOW
 from tests.support.server import settings_for
@@ -122,7 +123,7 @@ def test_huge_and_awkward_texts_are_indexed_and_asked(mind):
 def test_postings_agree_with_a_plain_count_through_merges_and_removals(batches, rng):
     postings, rows, size = Postings(), {}, 1
     for batch in batches:
-        postings.add(size, batch)
+        postings.add(size, np.fromiter(chain(*batch), np.uint32), np.array([*map(len, batch)]))
         rows |= dict(enumerate(batch, size))
         size += len(batch)
         gone = rng.sample(sorted(rows), rng.randint(0, 1))
@@ -168,10 +169,74 @@ def test_a_space_is_loaded_without_reading_its_text_again_and_ranks_the_same(min
 @given(st.text(max_size=700), st.sampled_from(["said", "replied"]))
 def test_stored_sentences_come_back_as_they_were_read_and_only_for_the_same_words(text, source):
     note = Note(kind="message", source=source, text=f"See you tomorrow. {text}", time=NOW)
-    data = traits.packed(note, UTC, {})
-    assert traits.unpacked(data, note, UTC) == traits.sentences_of(note, UTC, {})
-    assert traits.unpacked(data, replace(note, text=text), UTC) is None
-    assert traits.unpacked(data, note, ZoneInfo("Asia/Tokyo")) is None
+    sentences = traits.sentences_of(note, UTC, {})
+    data = traits.packed(note, sentences, UTC)
+    columns, found, counts = traits.unpacked([data, data])
+    rows = zip(
+        *(columns[name].tolist() for name in (*traits.Sentence._fields[:-1], "terms_from", "terms_to")),
+        strict=True,
+    )
+    assert [(*row, found[start:end].tolist()) for *row, start, end in rows] == sentences * 2
+    assert counts.tolist() == [len(sentences)] * 2
+    assert traits.is_packed_from(data, note, UTC)
+    assert not traits.is_packed_from(data, replace(note, text=text), UTC)
+    assert not traits.is_packed_from(data, note, ZoneInfo("Asia/Tokyo"))
+
+
+def test_a_space_loaded_from_outlines_has_the_rows_of_one_loaded_from_whole_notes(
+    memory, mind_of, monkeypatch
+):
+    monkeypatch.setattr(indexes, "_OUTLINES", 5)
+    monkeypatch.setattr(indexes, "_BATCH", 2)
+    mind = mind_of(memory)
+    marks = [
+        {},
+        {"source": "replied"},
+        {"speaker": "Bram", "emotion": -0.5},
+        {"sensitive": True},
+        {"pinned": True},
+    ]
+    marks += [{"confirmed": True}, {"helpful": -1}, {"hidden": "held"}, {"kind": "journal"}, {}, {}]
+    plain = {
+        "kind": "message",
+        "source": "said",
+        "conversation": "c",
+        "text": "The vet comes on Friday. Ring 07700 900123.",
+    }
+    mind.keep([Note(**plain | mark, time=NOW + timedelta(hours=5 * at)) for at, mark in enumerate(marks * 2)])
+    with memory.db.write(mind.space) as change:
+        [whole] = notes.changed_since(change.conn, mind.space, 0)
+        packs = {note.id: traits.packed(note, traits.sentences_of(note, UTC, {}), UTC) for note in whole}
+        waiting = vectors.pending(change.conn, mind.space, "any", 100)
+        vectors.put(change, "any", {one.note.id: (one.version, b"") for one in waiting}, packs)
+        whole = [*whole[1:], notes.update(change, whole[0], time=NOW - timedelta(days=9))]
+    expected = Index(mind.space, UTC)
+    expected.apply(whole)
+    expected.link()
+    loaded = mind.index
+    assert (loaded.ids, loaded.pins, loaded.speakers) == (expected.ids, expected.pins, expected.speakers)
+    for name in (
+        "flags",
+        "time",
+        "sitting",
+        "speaker",
+        "emotion",
+        "feedback",
+        "meant_from",
+        "before",
+        "edition",
+    ):
+        assert loaded[name].tolist() == expected[name].tolist()
+
+
+def test_sentences_that_were_stored_in_another_way_are_read_again_once(mind, monkeypatch):
+    note = mind.add("The vet comes next Friday.")
+    monkeypatch.setattr(traits, "stamp", lambda zone: b"anew")
+    for outdated in ({note.id}, set()):
+        mind.memory.recall.indexes.drop(mind.space)
+        assert mind.texts("when does the vet come?") == [note.text]
+        assert mind.index.repack == outdated
+        mind.memory.recall.repack()
 
 
 def test_vectors_of_an_older_recipe_are_made_again_and_notes_are_found_by_keyword_meanwhile(mind):

@@ -27,8 +27,9 @@ BACKOFF = (2.0, 8.0, 30.0, 120.0, 600.0, 1800.0)
 """Seconds before each retry. After the last, the job waits for a person or the next turn."""
 _POLL = 1.0
 _BREATH = 0.05
-# Jobs wait for this long a gap between requests, but only until they are this late.
-_GAP, _LATE = 0.015, 2.0
+# Jobs wait for this long a gap between requests, but only until they are this late. Under steady load they so
+# run in few rounds, each of which serves many turns and is in the way of few requests.
+_GAP, _LATE = 0.25, 2.0
 # A job can queue another, as an extraction queues an embedding. A flush follows that, but not for ever.
 _FLUSH_PASSES = 4
 
@@ -62,7 +63,7 @@ class Live:
         """Wait for a gap between requests, or for `seconds`."""
         deadline = time.monotonic() + seconds
         while not self.quiet and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(2 * _GAP)
+            await asyncio.sleep(_BREATH)
 
 
 @dataclass

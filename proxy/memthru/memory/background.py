@@ -9,12 +9,12 @@ from memthru.files.importer import undo_abandoned
 from memthru.jobs.worker import Later
 from memthru.memory import process
 from memthru.memory.jobs import erase_expired
-from memthru.notes import now
+from memthru.notes import Space, now
 from memthru.save.extraction.extractor import Extractor
 from memthru.save.judge import Judge
 from memthru.save.nightly import schedule
 from memthru.save.summaries import Summariser
-from memthru.store import reclaim, traces
+from memthru.store import reclaim, traces, vectors
 from memthru.store.database import Database
 from memthru.store.jobs import Job
 
@@ -31,9 +31,19 @@ def list_work(memory: "Memory") -> None:
         more = await asyncio.to_thread(memory.recall.embed_pending, job.space)
         if not more and await asyncio.to_thread(memory.recall.awaits_embedder, job.space):
             raise Later(1)
-        return more or await asyncio.to_thread(
-            lambda: judge.judge_pending(job.space, memory.recall.meaning_of(job.space))
-        )
+        return await asyncio.to_thread(judge_next, job.space, more) or more
+
+    def judge_next(space: Space, more_to_embed: bool) -> bool:
+        """Notes are judged by their vectors. The user's own words have theirs first, so replies may still wait."""
+        meaning = memory.recall.meaning_of(space)
+        if more_to_embed and meaning:
+            with db.read() as conn:
+                if any(
+                    one.note.source != "replied" or one.embedded
+                    for one in vectors.pending(conn, space, meaning.label, 1)
+                ):
+                    return False
+        return judge.judge_pending(space, meaning)
 
     async def consolidate(job: Job) -> None:
         await memory.space(job.space).nightly.run()
@@ -60,6 +70,7 @@ def list_work(memory: "Memory") -> None:
     worker.every(2, partial(sweep_caches, memory))
     worker.every(2, memory.forgetter.chores)
     worker.every(2, partial(erase_expired, db, memory.space))
+    worker.every(2, memory.recall.repack)
     worker.every(10, process.give_back_memory)
     worker.every(60, partial(undo_abandoned, db))
     worker.every(60, partial(_expire_traces, db, settings.trace_days))

@@ -63,6 +63,8 @@ class Status:
     """What is broken comes before advice, since a banner has room for only the first few."""
     caps: dict[str, Cap] = field(default_factory=dict)
     """Of one user: `bytes` in all their personas, and `extract_tokens` today."""
+    unembedded: int = 0
+    """Notes that wait for the embedder, and are found by keyword alone meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,18 @@ class Health:
         warnings += self._saves.warnings(space) if space else []
         whose = health.owned(tenant, space)
         caps: dict[str, Cap] = {}
+        unembedded = 0
         try:
             with self._db.read() as conn:
                 counts = health.job_counts(conn, whose, list(self._models.keyring))
                 failed, tokens = health.failures(conn, whose), health.tokens(conn, whose)
                 caps, reached = self._caps(conn, space) if space else ({}, self._at_caps(conn, tenant))
+                state = spaces.state(conn, space) if space else None
+            unembedded = self._recall.unembedded(tenant, space)
+            if self._recall.is_behind(state) if state else unembedded >= spaces.MANY_UNEMBEDDED:
+                warnings.append(
+                    f"{unembedded:,} notes wait to be embedded, and are found by keyword alone until then"
+                )
             warnings += reached
             warnings += dict.fromkeys(f"the {job.kind} job failed: {job.error}" for job in failed)
             if space and (shared := pooled_users.sign(self._db, space, self._policy_of(space))):
@@ -109,7 +118,7 @@ class Health:
                 0, f"{error.message}; nothing is being remembered, and the counts here are unknown"
             )
             counts, failed, tokens = {"pending": 0, "waiting": 0, "failed": 0}, [], {"saved": 0, "spent": 0}
-        return Status(embedder, JobCounts(**counts), failed, Tokens(**tokens), warnings, caps)
+        return Status(embedder, JobCounts(**counts), failed, Tokens(**tokens), warnings, caps, unembedded)
 
     def store_answers(self) -> bool:
         try:
@@ -125,12 +134,13 @@ class Health:
             with self._db.read() as conn:
                 backlog = jobs.backlog(conn, None, self._models.keyring)
                 self._metrics.caps(limits.reached(conn, self._settings, None))
+            unembedded = self._recall.unembedded()
         except StoreError:
             reachable = False
         else:
             reachable = True
             age = max(time.time() - backlog.oldest, 0) if backlog.oldest else 0
-            self._metrics.queue(backlog.pending, backlog.waiting, backlog.failed, age)
+            self._metrics.queue(backlog.pending, backlog.waiting, backlog.failed, age, unembedded)
         held = self._recall.indexes.held()
         self._metrics.indexes(len(held), sum(index.nbytes for index in held))
         self._metrics.health(reachable, self.embedder in ("ready", "none"))

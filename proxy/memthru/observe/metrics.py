@@ -31,6 +31,7 @@ class Metrics:
         self._notes = counter("notes_injected", "Notes put into prompts.")
         self._jobs = gauge("queue_jobs", "Background jobs in the database.", "state")
         self._age = gauge("queue_oldest_seconds", "Age of the oldest pending job.")
+        self._unembedded = gauge("notes_unembedded", "Notes that wait for the embedder.")
         self._index_bytes = gauge("index_bytes", "Memory held by search indexes; MEMTHRU_INDEX_MB caps it.")
         self._index_spaces = gauge("index_spaces", "Spaces whose search index is in memory.")
         self._at_cap = gauge("users_at_cap", "Users who have reached a cap: storage, or tokens today.", "cap")
@@ -62,10 +63,11 @@ class Metrics:
         """For a stage that comes after forwarding, such as the save."""
         self._stages.labels(name).observe(seconds)
 
-    def queue(self, pending: int, waiting: int, failed: int, oldest_seconds: float) -> None:
+    def queue(self, pending: int, waiting: int, failed: int, oldest_seconds: float, unembedded: int) -> None:
         for state, jobs in (("pending", pending), ("waiting", waiting), ("failed", failed)):
             self._jobs.labels(state).set(jobs)
         self._age.set(oldest_seconds)
+        self._unembedded.set(unembedded)
 
     def caps(self, reached: Mapping[str, int]) -> None:
         for cap, users in reached.items():

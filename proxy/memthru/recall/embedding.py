@@ -6,7 +6,8 @@ has them, the space is *moved*, and the English ones are dropped.
 """
 
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -28,6 +29,7 @@ from memthru.text.words import words
 
 log = logging.getLogger(__name__)
 
+BEHIND_SECONDS = 15.0
 _JOB_PATIENCE = 60.0
 _BATCH_NOTES, _BATCH_CHARACTERS = 64, 8000
 _URGENT_NOTES, _URGENT_CHARACTERS = 48, 6000
@@ -118,6 +120,28 @@ class Embedding:
         failed = state.embedder == MOVING and self._second.state == "missing" and not self._second.refused
         return "embedder-missing" if failed else None
 
+    def is_behind(self, state: SpaceState) -> bool:
+        """Whether many of the space's notes wait for vectors, or some have waited long."""
+        if self._loader(state).state != "ready":
+            return False
+        if state.unembedded >= spaces.MANY_UNEMBEDDED:
+            return True
+        late = state.embedding_since is not None and time.time() > state.embedding_since + BEHIND_SECONDS
+        return late and bool(state.unembedded or self.waiting(None, state.space))
+
+    def waiting(self, tenant: str | None, space: Space | None) -> int:
+        """How many notes wait for vectors: in a space, in a tenant's, or in all."""
+        if self._first.state == "none":
+            return 0
+        used = [
+            loader.meaning
+            for loader in (self._first, self._second)
+            if loader.wanted and loader.state != "none"
+        ]
+        labels = [meaning.label for meaning in used if meaning] if all(used) else []
+        with self._db.read() as conn:
+            return vectors.waiting(conn, labels, tenant, space)
+
     def is_awaited(self, space: Space) -> bool:
         """Whether this space's notes wait for an embedder that is still loading."""
         if self._first.state == "loading":
@@ -171,6 +195,15 @@ class Embedding:
         done = self._embed(state, meaning, None, short[:_URGENT_NOTES], _URGENT_CHARACTERS)
         self._begin_move(state, [one.note for one in short[:done]])
 
+    def repack(self, space: Space, note_ids: Sequence[str]) -> None:
+        """Store these notes' sentences as they are read now. Their vectors are still good."""
+        with self._db.read() as conn:
+            found = vectors.versioned(conn, space, note_ids)
+        sentences = self._packed(one.note for one in found)
+        with self._db.transaction() as conn:
+            for note, version, _ in found:
+                vectors.put_sentences(conn, space, note.id, version, sentences.get(note.id))
+
     def _embed(
         self,
         state: SpaceState,
@@ -188,15 +221,21 @@ class Embedding:
             characters -= len(one.note.text)
         if batch:
             made = _made(meaning, [one for one in batch if one.embedded != meaning.label])
-            known: dict[str, tuple[int, ...]] = {}
-            indexed = (one.note for one in batch if one.note.id in made and one.note.kind in traits.KINDS)
-            sentences = {note.id: traits.packed(note, self._zone, known) for note in indexed}
+            sentences = self._packed(one.note for one in batch if one.note.id in made)
             made_ahead = _made(coming, batch) if coming else {}
             with self._db.write(state.space) as change:
                 vectors.put(change, meaning.label, made, sentences)
                 if coming:
                     vectors.put_beside(change, coming.label, made_ahead)
         return len(batch)
+
+    def _packed(self, found: Iterable[Note]) -> dict[str, bytes]:
+        known: dict[str, tuple[int, ...]] = {}
+        return {
+            note.id: traits.packed(note, traits.sentences_of(note, self._zone, known), self._zone)
+            for note in found
+            if note.kind in traits.KINDS
+        }
 
     def _begin_move(self, state: SpaceState, embedded: Sequence[Note]) -> bool:
         if not self._auto or state.embedder:

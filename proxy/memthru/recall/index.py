@@ -3,7 +3,8 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import timedelta, tzinfo
+from datetime import tzinfo
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from memthru.recall.graph import Graph
 from memthru.recall.lineage import Lineage
 from memthru.recall.meaning import HEADS, Meaning, hundredths
 from memthru.recall.postings import Postings, Rows
+from memthru.recall.rows import NewRows, felt, rows_of
 from memthru.recall.vectors import Vectors, grown
+from memthru.store.outlines import Outline
 from memthru.text.intents import CUTOFF, Intent, Intents
-from memthru.text.prompts import speaker_of
 
 _COLUMNS = {
     "start": np.int32,
@@ -49,7 +51,6 @@ _NOTE_BYTES = 260
 HEARD = round(100 * CUTOFF)
 """The value of `Index.heard` from which a row has an intent."""
 _EMPTY_BYTES = 8000
-_NIGHT = timedelta(hours=4).total_seconds()
 
 
 class Index:
@@ -75,6 +76,8 @@ class Index:
         self._hidden: set[str] = set()
         self._unlinked: set[int] = set()
         self.pins: set[str] = set()
+        self.repack: set[str] = set()
+        """The notes whose stored sentences were of no use, as after a change of time zone."""
         self.speakers: Counter[int] = Counter()
         self.postings = Postings()
         self.vectors: Vectors | None = None
@@ -132,31 +135,42 @@ class Index:
         return first is not None and self._columns["edition"][first] == traits.edition_of(note)
 
     def apply(
-        self, changed: Sequence[Note], removed: Sequence[str] = (), stored: Mapping[str, bytes] | None = None
+        self,
+        changed: Sequence[Note | Outline],
+        removed: Sequence[str] = (),
+        stored: Mapping[str, bytes] | None = None,
     ) -> list[str]:
         """Take in a batch, and return the ids of notes that came back and may have vectors from before.
 
         One thread at a time may call this. Reading the text takes the most time and needs no lock. A note that
-        `stored` has from `traits.packed` is not read at all, and gets its intents with its vectors.
+        `stored` has from `traits.packed` is not read at all, and gets its intents with its vectors. The same goes
+        for an outline, which must be of a note that is new to the index.
         """
-        shown = [note for note in changed if not note.hidden and note.kind in traits.KINDS]
-        new, heads = self._read([note for note in shown if not self.holds(note)], stored or {})
+        whole = [note for note in changed if isinstance(note, Note)]
+        shown = [note for note in whole if not note.hidden and note.kind in traits.KINDS]
         staying = {note.id for note in shown if self.holds(note)}
-        reworded = [note.id for note, _ in new if note.id in self._first]
-        returned = reworded + [note.id for note, _ in new if note.id in self._hidden]
+        packs, heads = self._read([note for note in shown if note.id not in staying], stored or {})
+        reworded = [note_id for note_id in packs if note_id in self._first]
+        returned = reworded + [note_id for note_id in packs if note_id in self._hidden]
+        packs |= {note.id: note.sentences for note in changed if isinstance(note, Outline) and note.sentences}
+        new = [note for note in changed if note.id in packs]
+        made = rows_of(new, [packs[note.id] for note in new], self._zone) if new else None
         with self.lock:
             self.erasures += bool(removed or reworded)
-            self._remove([*removed, *(note.id for note in changed if note.id not in staying)])
-            self._append(new, heads)
+            self._remove([*removed, *(note.id for note in whole if note.id not in staying)])
+            if made:
+                self._append(new, made)
+            for note_id, heard in heads.items():
+                self._heads[self._first[note_id] :][: len(heard)] = heard
             for note in shown:
                 if note.id in staying:
                     self._revise(note)
             for ids in (self._hidden, self.pins):
-                ids.difference_update(removed, (note.id for note in changed))
-            self._hidden.update(note.id for note in changed if note.hidden)
-            self.pins.update(note.id for note in changed if note.pinned)
+                ids.difference_update(removed, (note.id for note in whole))
+            self._hidden.update(note.id for note in whole if note.hidden)
+            self.pins.update(note.id for note in whole if note.pinned)
             for part in (self.fragments, self.graph, self.lineage):
-                part.apply(changed, removed)
+                part.apply(whole, removed)
         return returned
 
     def use(self, meaning: Meaning) -> None:
@@ -172,19 +186,16 @@ class Index:
         if self.vectors is None:
             return
         stride = self.vectors.meaning.stride
-        rows: list[int] = []
-        data: list[bytes] = []
-        for note_id, values in stored.items():
-            own = self.rows_of(note_id)
-            # More vectors than rows: the note was edited just now, and the next catch-up brings both.
-            if len(values) <= len(own) * stride:
-                rows += own[: len(values) // stride]
-                data.append(values)
-        if rows:
-            places: Rows = np.array(rows, np.int32)
-            made = np.frombuffer(b"".join(data), np.int8).reshape(len(rows), stride)
+        firsts = np.array([self._first.get(note_id, 0) for note_id in stored], np.int32)
+        counts = np.fromiter(map(len, stored.values()), np.int32, len(stored)) // stride
+        places = (firsts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
+        made = np.frombuffer(b"".join(stored.values()), np.int8).reshape(len(places), stride)
+        # More vectors than rows: the note is hidden, or was edited just now and the next catch-up brings both.
+        if not (fit := counts <= self["siblings"][firsts]).all():
+            places, made = places[fit.repeat(counts)], made[fit.repeat(counts)]
+        if len(places):
             with self.lock:
-                self.vectors.put(places, made, self["flags"][places] & traits.REPLY == 0)
+                self.vectors.put(places.astype(np.int32), made, self["flags"][places] & traits.REPLY == 0)
                 self._heads[places] = made[:, -len(HEADS) :]
 
     def link(self) -> None:
@@ -207,47 +218,46 @@ class Index:
 
     def _read(
         self, notes: Sequence[Note], stored: Mapping[str, bytes]
-    ) -> tuple[list[tuple[Note, list[traits.Sentence]]], NDArray[np.int8]]:
-        """Each note's sentences, and the intents that their words alone show."""
+    ) -> tuple[dict[str, bytes], dict[str, NDArray[np.int8]]]:
+        """By note, its packed sentences; and for those that had to be read, the intents that their words show."""
         known: dict[str, tuple[int, ...]] = {}
-        new, texts, size = [], {}, 0
+        packs, texts = {}, {}
         for note in notes:
-            if (sentences := traits.unpacked(stored.get(note.id), note, self._zone)) is None:
+            packs[note.id] = stored.get(note.id, b"")
+            if not traits.is_packed_from(packs[note.id], note, self._zone):
                 sentences = traits.sentences_of(note, self._zone, known)
+                if packs[note.id]:
+                    self.repack.add(note.id)
+                packs[note.id] = traits.packed(note, sentences, self._zone)
                 if note.source != "replied":
-                    texts |= {row: note.text[one.start : one.end] for row, one in enumerate(sentences, size)}
-            new.append((note, sentences))
-            size += len(sentences)
-        heads = np.zeros((size, len(HEADS)), np.int8)
-        heads[list(texts)] = hundredths(Intents().scores(list(texts.values())))
-        return new, heads
+                    texts[note.id] = [
+                        note.text[one.start : one.end] for one in sentences[: traits.READ_IN_FULL]
+                    ]
+        if not texts:
+            return packs, {}
+        heads = hundredths(Intents().scores(list(chain(*texts.values()))))
+        ends = list(accumulate(map(len, texts.values())))
+        return packs, dict(zip(texts, np.split(heads, ends), strict=False))
 
-    def _append(self, new: Sequence[tuple[Note, list[traits.Sentence]]], heads: NDArray[np.int8]) -> None:
-        rows: list[tuple[float, ...]] = []
-        terms: list[int] = []
-        for note, sentences in new:
-            first = self._first[note.id] = self.size + len(rows)
-            self.ids += [note.id] * len(sentences)
-            self.fingerprints += [note.fingerprint] * len(sentences)
-            flags, speaker, sitting = traits.flags_of(note), speaker_of(note.speaker), self._sitting(note)
-            self.speakers[speaker] += 1
-            if note.kind == "message":
-                self._unlinked.add(sitting)
-            said = (note.time.timestamp(), note.seq, sitting, speaker, traits.edition_of(note))
-            shared = (first, len(sentences), *said, *_felt(note), 0, 0)
-            for one in sentences:
-                at = self._terms_used + len(terms)
-                terms += one.terms
-                rows.append((*one[:3], one.flags | flags, *one[4:7], at, at + len(one.terms), *shared))
-        if not rows:
-            return
-        size, used = self.size + len(rows), self._terms_used + len(terms)
-        for name, values in zip(_COLUMNS, zip(*rows, strict=True), strict=True):
-            column = self._columns[name] = grown(self._columns[name], size)
-            column[self.size : size] = values
+    def _append(self, new: Sequence[Note | Outline], made: NewRows) -> None:
+        columns, starts = made.columns, made.starts
+        size, used = self.size + len(columns["first"]), self._terms_used + len(made.terms)
+        shifts = {"first": self.size, "terms_from": self._terms_used, "terms_to": self._terms_used}
+        for name, old in self._columns.items():
+            column = self._columns[name] = grown(old, size)
+            if name in columns:
+                column[self.size : size] = columns[name] + shifts[name] if name in shifts else columns[name]
         self._heads, self._terms = grown(self._heads, size), grown(self._terms, used)
-        self._heads[self.size : size], self._terms[self._terms_used : used] = heads, terms
-        self.postings.add(self.size, [one.terms for _, sentences in new for one in sentences])
+        self._terms[self._terms_used : used] = made.terms
+        self.postings.add(self.size, made.terms, columns["terms_to"] - columns["terms_from"])
+
+        ids, fingerprints = [note.id for note in new], [note.fingerprint for note in new]
+        owners = np.arange(len(new)).repeat(columns["siblings"][starts]).tolist()
+        self._first.update(zip(ids, (starts + self.size).tolist(), strict=True))
+        self.ids += map(ids.__getitem__, owners)
+        self.fingerprints += map(fingerprints.__getitem__, owners)
+        self.speakers.update(columns["speaker"][starts].tolist())
+        self._unlinked.update(columns["sitting"][columns["flags"] & traits.KINDS["message"] > 0].tolist())
         self.size, self._terms_used = size, used
         if self.vectors is not None:
             self.vectors.reserve(size)
@@ -256,7 +266,7 @@ class Index:
         own = self.rows_of(note.id)
         rows = slice(own.start, own.stop)
         self["flags"][rows] = self["flags"][rows] & traits.OF_WORDS | traits.flags_of(note)
-        self["importance"][rows], self["emotion"][rows], self["feedback"][rows] = _felt(note)
+        self["importance"][rows], self["emotion"][rows], self["feedback"][rows] = felt(note)
         self.fingerprints[rows] = [note.fingerprint] * len(own)
 
     def _remove(self, ids: Iterable[str]) -> None:
@@ -278,15 +288,3 @@ class Index:
         if self.vectors is not None:
             self.vectors.remove(rows)
         self.dead += len(rows)
-
-    def _sitting(self, note: Note) -> int:
-        if note.kind != "message":
-            return hash(note.id)
-        offset = self._zone.utcoffset(note.time.replace(tzinfo=None)) or timedelta()
-        return hash((note.conversation, (note.time.timestamp() + offset.total_seconds() - _NIGHT) // 86400))
-
-
-def _felt(note: Note) -> tuple[float, float, float]:
-    """Importance, emotion and feedback. Being recalled is no feedback: only a person's marks are."""
-    feedback = max(-2.0, min(1.5, 0.75 * note.helpful + 0.75 * note.confirmed))
-    return 0.3 if note.importance is None else note.importance, note.emotion or 0.0, feedback

@@ -3,23 +3,26 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from itertools import pairwise
 
 from memthru import threads
 from memthru.cache import Caches, Part, SpaceCache
 from memthru.errors import StoreError
-from memthru.notes import Space
+from memthru.notes import Note, Space
+from memthru.recall import traits
 from memthru.recall.index import Index
 from memthru.recall.meaning import Meaning
-from memthru.store import notes, vectors
-from memthru.store.database import Database
+from memthru.store import notes, outlines, vectors
+from memthru.store.database import Connection, Database
+from memthru.store.outlines import Outline
 from memthru.store.spaces import SpaceState
 
 log = logging.getLogger(__name__)
 
-_BATCH = 250
+_BATCH, _OUTLINES = 250, 2500
 # An index is built anew once removed rows outnumber the others, and are more than this.
 _MOST_DEAD = 1000
 
@@ -110,8 +113,10 @@ class Indexes:
             if state.epoch != index.epoch and (index.version or index.size > 1):
                 index.apply((), notes.removed_since(conn, space, index.version))
             returned: list[str] = []
-            for changed in notes.changed_since(conn, space, index.version, _BATCH):
-                unread = [note.id for note in changed if meaning and not index.holds(note)]
+            for changed in self._changed(conn, index, state):
+                unread = [
+                    one.id for one in changed if isinstance(one, Note) and meaning and not index.holds(one)
+                ]
                 returned += index.apply(changed, (), vectors.sentences_of(conn, space, unread))
                 yield
             if meaning is None:
@@ -124,6 +129,24 @@ class Indexes:
             if returned:
                 index.put_vectors(vectors.of(conn, space, meaning.label, returned))
             entry.label = meaning.label
+
+    def _changed(
+        self, conn: Connection, index: Index, state: SpaceState
+    ) -> Iterator[Sequence[Note | Outline]]:
+        """Batches of the notes that the index has yet to take in. An empty one gets outlines where they will do."""
+        if index.version or index.size > 1:
+            yield from notes.changed_since(conn, state.space, index.version, _BATCH)
+            return
+        stamp = traits.stamp(self._zone)
+        for page in outlines.of_space(conn, state.space, state.version, _OUTLINES):
+            wanted = [at for at, one in enumerate(page) if not (one.sentences or b"").startswith(stamp)]
+            # A batch ends after so many whole notes, since those may be slow to read.
+            ends = [*wanted[_BATCH::_BATCH], len(page)]
+            for number, (start, end) in enumerate(pairwise([0, *ends])):
+                ids = {page[at].id for at in wanted[number * _BATCH :][:_BATCH]}
+                whole = notes.get(conn, state.space, ids)
+                gone = ids - whole.keys()
+                yield [whole.get(one.id, one) for one in page[start:end] if one.id not in gone]
 
 
 def _finish(steps: Iterator[None]) -> None:

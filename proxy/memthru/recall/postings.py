@@ -1,7 +1,6 @@
 """Which passages hold which terms: a few sorted arrays, appended to and merged as they grow."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -52,15 +51,12 @@ class Postings:
     def nbytes(self) -> int:
         return sum(600 + 8 * len(one.terms) + 5 * len(one.rows) for one in self._segments)
 
-    def add(self, first_row: int, passages: Sequence[Sequence[int]]) -> None:
-        """Append the terms of consecutive rows."""
-        terms = np.fromiter(chain.from_iterable(passages), np.uint64)
+    def add(self, first_row: int, terms: Terms, sizes: NDArray[np.int64]) -> None:
+        """Append the terms of consecutive rows. `sizes` says how many of them each row has."""
         if not len(terms):
             return
-        rows = np.repeat(
-            np.arange(first_row, first_row + len(passages), dtype=np.uint64), [*map(len, passages)]
-        )
-        pairs, counts = np.unique(terms << np.uint64(32) | rows, return_counts=True)
+        rows = np.arange(first_row, first_row + len(sizes), dtype=np.uint64).repeat(sizes)
+        pairs, counts = np.unique(terms.astype(np.uint64) << np.uint64(32) | rows, return_counts=True)
         columns = (pairs >> np.uint64(32)).astype(np.uint32), pairs.astype(np.int32)
         segments = self._segments
         segments.append(_Segment(*columns, np.minimum(counts, 255).astype(np.uint8)))

@@ -1,12 +1,15 @@
 """Recall for one installation: the embedder, the indexes, and the order of a search's steps."""
 
 from collections.abc import Collection, Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
+from time import monotonic
 from typing import TYPE_CHECKING, Literal
 
 from memthru import tokens
 from memthru.cache import Caches
+from memthru.errors import StoreError
 from memthru.notes import Note, Space
 from memthru.policy import Policy
 from memthru.recall import block, packing, ranker, selection
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from memthru.upstream import Upstreams
 
 _NEAR_MISSES = 5
+_REPACK_SECONDS, _REPACK_BATCH = 0.5, 100
 _MOST_FRAGMENTS = 200
 # How much of a follow-up's meaning comes from the turns before it.
 _EARLIER_SHARE = 0.9
@@ -173,7 +177,7 @@ class Recaller:
             {key: found[key] for key in shown},
             picks,
             _picks(ranked, missed),
-            self._embedding.trouble(state) or (None if whole else "index-loading"),
+            self._trouble(state, whole),
         )
 
     def fragments(self, state: SpaceState) -> Fragments:
@@ -184,6 +188,12 @@ class Recaller:
         with self._db.read() as conn:
             state = spaces.state(conn, space)
         self._catch_up(state)
+
+    def keep_up(self, space: Space) -> None:
+        """The same, only for an index that is in memory. If the database fails, the next request will tell."""
+        if self.indexes.peek(space):
+            with suppress(StoreError):
+                self.refresh(space)
 
     def let_go(self, changed: Sequence[SpaceState]) -> None:
         """Drop what has been edited or forgotten in these spaces, and the mirrors of indexes that are gone."""
@@ -204,12 +214,30 @@ class Recaller:
     def embed_pending(self, space: Space) -> bool:
         """One short batch of the `embed` job; True if more is left."""
         more = self._embedding.embed_pending(space)
-        if self.indexes.peek(space):
-            self.refresh(space)
+        self.keep_up(space)
         return more
+
+    def is_behind(self, state: SpaceState) -> bool:
+        return self._embedding.is_behind(state)
+
+    def unembedded(self, tenant: str | None = None, space: Space | None = None) -> int:
+        return self._embedding.waiting(tenant, space)
+
+    def repack(self) -> None:
+        """Store anew some of the sentences that a loading index had to read again, so that the next need not."""
+        deadline = monotonic() + _REPACK_SECONDS
+        for index in self.indexes.held():
+            while index.repack and monotonic() < deadline:
+                ids = [index.repack.pop() for _ in range(min(len(index.repack), _REPACK_BATCH))]
+                self._embedding.repack(index.space, ids)
 
     def embed_now(self, space: Space, note_ids: Sequence[str]) -> None:
         self._embedding.embed_now(space, note_ids)
+
+    def _trouble(self, state: SpaceState, whole: bool) -> str | None:
+        if trouble := self._embedding.trouble(state):
+            return trouble
+        return "index-loading" if not whole else "embedding-behind" if self.is_behind(state) else None
 
     def _catch_up(self, state: SpaceState) -> None:
         index, whole = self.indexes.current(state, self._embedding.last_of_space(state), patience=1.0)

@@ -1,12 +1,15 @@
 """What the index keeps of a note: for each sentence its terms, its size and a few traits, and never its text."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memthru import tokens
 from memthru.notes import Note
@@ -25,8 +28,13 @@ FIRST_PERSON, QUESTION, TIMED, NUMBER, NAME, LEANS, REFERS, CONTACT, CODE = (
 OF_WORDS = ~(FIRST_PERSON - 1) & (2 * CODE - 1)
 """The bits that are read from a sentence's words. The others are its note's."""
 
+READ_IN_FULL = 256
+"""Rows of a note. Of the rest, as in a pasted log, only the words are kept."""
+
 _CUE_CHARACTERS = 400
 _STORED = np.dtype("<u4")
+# Packed sentences are a head (stamp, edition, how many), so many numbers for each sentence, and then all terms.
+_HEAD, _WIDTH = 3, 8
 _SAMPLE = (
     "Did Ada's children go running last Friday? It was 40 euros, so ring 07700 900123.\n"
     "Meine Schwestern kommen morgen mit den Kindern.\nВчера мы были у сестры.\n我的猫明天三岁。"
@@ -55,6 +63,10 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
     found: list[Sentence] = []
     for start, end in passages.spans_of(note):
         text = note.text[start:end]
+        if len(found) >= READ_IN_FULL:
+            own = terms(said := words(text), known) + language_terms(said)
+            found.append(Sentence(start, end, tokens.count(text), code, prompts.digest_of(said), 0, 0, own))
+            continue
         said, named = words(text), dates.periods(text, day)
         meant = [period for period in named if period.unit != "year" and not note.approximate]
         cues = words(cues_of(note)) if not start and (note.quote or note.cues) else []
@@ -72,39 +84,50 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
     return found
 
 
-def packed(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) -> bytes:
+def packed(note: Note, sentences: Sequence[Sentence], zone: tzinfo) -> bytes:
     """A note's sentences as they are stored beside its vectors, so that loading a space need not read its text."""
-    return _packed([_recipe(zone), edition_of(note)], sentences_of(note, zone, known))
+    return stamp(zone) + _packed(edition_of(note), sentences)
 
 
-def unpacked(data: bytes | None, note: Note, zone: tzinfo) -> list[Sentence] | None:
-    """None unless they were read from these very words, and in the way that they would be now."""
-    numbers: list[int] = np.frombuffer(data or b"", _STORED).tolist()
-    if numbers[:2] != [_recipe(zone), edition_of(note)]:
-        return None
-    found, at = [], 2
-    while at < len(numbers):
-        start, end, cost, flags, digest, first, last, count = numbers[at : at + 8]
-        at += 8 + count
-        found.append(
-            Sentence(start, end, cost, flags, digest, 60.0 * first, 60.0 * last, numbers[at - count : at])
-        )
-    return found
+def is_packed_from(data: bytes, note: Note, zone: tzinfo) -> bool:
+    """Whether they were read from these very words, and in the way that they would be now."""
+    return data.startswith(stamp(zone) + edition_of(note).to_bytes(_STORED.itemsize, "little"))
 
 
-def _packed(numbers: list[int], sentences: list[Sentence]) -> bytes:
+def unpacked(packs: Sequence[bytes]) -> tuple[dict[str, NDArray[Any]], NDArray[np.uint32], NDArray[np.intp]]:
+    """Of several notes: columns with a row for each sentence, all their terms, and how many rows each note has."""
+    numbers = np.frombuffer(b"".join(packs), _STORED)
+    sizes = np.fromiter(map(len, packs), np.intp, len(packs)) // _STORED.itemsize
+    heads = sizes.cumsum() - sizes
+    counts = numbers[heads + 2].astype(np.intp)
+    rows = (heads + _HEAD - (counts.cumsum() - counts) * _WIDTH).repeat(counts) + np.arange(
+        counts.sum()
+    ) * _WIDTH
+    places = rows + np.arange(_WIDTH)[:, None]
+    *plain, meant_from, meant_to, lengths = numbers[places]
+    is_term = np.ones(len(numbers), np.bool_)
+    is_term[places] = is_term[heads + np.arange(_HEAD)[:, None]] = False
+    ends = lengths.cumsum(dtype=np.int64)
+    columns = dict(zip(Sentence._fields, (*plain, 60.0 * meant_from, 60.0 * meant_to), strict=False))
+    columns |= {"terms_from": ends - lengths, "terms_to": ends, "edition": numbers[heads + 1].repeat(counts)}
+    return columns, numbers[is_term], counts
+
+
+def _packed(edition: int, sentences: Sequence[Sentence]) -> bytes:
+    numbers = [edition, len(sentences)]
     for one in sentences:
         minutes = (min(max(int(time // 60), 0), 2**32 - 1) for time in (one.meant_from, one.meant_to))
-        numbers += (*one[:5], *minutes, len(one.terms), *one.terms)
-    return np.array(numbers, _STORED).tobytes()
+        numbers += (*one[:5], *minutes, len(one.terms))
+    return np.fromiter(chain(numbers, *(one.terms for one in sentences)), _STORED).tobytes()
 
 
 @lru_cache(8)
-def _recipe(zone: tzinfo) -> int:
-    """Changes with the time zone, with any language's words, and with what the code makes of a sample."""
+def stamp(zone: tzinfo) -> bytes:
+    """How `packed` begins. It changes with the time zone, any language's words, and what is made of a sample."""
     sample = Note(kind="message", source="said", text=_SAMPLE, time=datetime(2026, 1, 15, 12, tzinfo=UTC))
     about = f"{passages.RECIPE} {zone} {[languages.data(code) for code in languages.CODES]}"
-    return crc32(_packed([], sentences_of(sample, zone, {})), crc32(about.encode()))
+    checksum = crc32(_packed(0, sentences_of(sample, zone, {})), crc32(about.encode()))
+    return checksum.to_bytes(_STORED.itemsize, "little")
 
 
 def flags_of(note: Note) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, case, func, select
+from sqlalchemy import ColumnElement, Executable, Row, Select, case, func, select
 
 from memthru.notes import Space
 from memthru.store.database import Connection, insert_for
@@ -57,8 +57,13 @@ def _job(row: Row[Any]) -> Job:
 @cache
 def _enqueue(dialect: str) -> Executable:
     insert = insert_for(dialect, jobs)
-    fresh = {name: insert.excluded[name] for name in ("payload", "credential", "run_at", "failed")}
-    again = fresh | {"round": jobs.c.round + 1, "attempts": 0}
+    fresh = {name: insert.excluded[name] for name in ("payload", "credential", "failed")}
+    # Otherwise a space that is written to all the time would never reach the front of the queue.
+    keeps_place = (insert.excluded.run_at <= insert.excluded.created_at) & (
+        jobs.c.run_at < insert.excluded.run_at
+    )
+    run_at = case((keeps_place, jobs.c.run_at), else_=insert.excluded.run_at)
+    again = fresh | {"run_at": run_at, "round": jobs.c.round + 1, "attempts": 0}
     statement: Executable = insert.on_conflict_do_update(index_elements=["space", "kind", "key"], set_=again)
     return statement
 
@@ -73,7 +78,10 @@ def enqueue(
     credential: str | None = None,
     delay: float = 0,
 ) -> None:
-    """Queue a job. One with the same kind and key is replaced and put off; if it is running, it runs again."""
+    """Queue a job. One with the same kind and key is replaced; if it is running, it runs again.
+
+    A delay puts it off. Without one, it keeps its place in the queue.
+    """
     now = time.time()
     row = {"space": space.id, "kind": kind, "key": key, "payload": payload, "credential": credential}
     conn.execute(
@@ -140,7 +148,11 @@ def renew(conn: Connection, job: Job, seconds: float) -> bool:
 def finish(conn: Connection, job: Job) -> None:
     """Remove the job, unless it was queued again while it ran."""
     if not conn.execute(jobs.delete().where(_held(job), jobs.c.round == job.round)).rowcount:
-        conn.execute(jobs.update().where(_held(job)).values(lease=None, leased_until=None, error=None))
+        now = time.time()
+        anew = {"created_at": now, "run_at": case((jobs.c.run_at < now, now), else_=jobs.c.run_at)}
+        conn.execute(
+            jobs.update().where(_held(job)).values(lease=None, leased_until=None, error=None, **anew)
+        )
 
 
 def release(conn: Connection, job: Job, delay: float = 0) -> None:
@@ -158,6 +170,10 @@ def fail(conn: Connection, job: Job, error: str, retry_in: float | None) -> None
 def retry_failed(conn: Connection, space: Space) -> int:
     failed = jobs.update().where(jobs.c.space == space.id, jobs.c.error.is_not(None))
     return conn.execute(failed.values(failed=False, attempts=0, run_at=time.time())).rowcount
+
+
+def spaces_with(kind: str) -> Select[Any]:
+    return select(jobs.c.space).where(jobs.c.kind == kind)
 
 
 def listed(conn: Connection, space: Space) -> list[Job]:

@@ -154,12 +154,13 @@ def update(change: Change, note: Note, **changes: Any) -> Note:
     updated = replace(note, **changed)
     change.grew += size(updated.text, updated.metadata) - size(note.text, note.metadata)
     values = {name: _column(value) for name, value in changed.items()} | {"version": change.version}
+    its_vectors = (vectors.c.space == change.space.id) & (vectors.c.note_id == note.id)
     if any(name in changed for name in _WORDS):
         values |= {"embedded": None, "judged": None, "slot": slot(updated.subject, updated.key)}
-        change.conn.execute(
-            vectors.delete().where(vectors.c.space == change.space.id, vectors.c.note_id == note.id)
-        )
+        change.conn.execute(vectors.delete().where(its_vectors))
         jobs.enqueue(change.conn, change.space, "embed")
+    elif changed.keys() & {"time", "source", "kind"}:
+        change.conn.execute(vectors.update().where(its_vectors).values(sentences=None))
     change.conn.execute(
         notes.update().where(notes.c.space == change.space.id, notes.c.id == note.id).values(values)
     )

@@ -9,11 +9,12 @@ from sqlalchemy import Row, bindparam, func, literal_column, select
 
 from memthru.notes import DELETED, SHARED, Space
 from memthru.store.database import Change, Connection, batches, upsert
-from memthru.store.tables import notes, spaces, tenants
+from memthru.store.tables import jobs, notes, spaces, tenants
 from memthru.store.tenants import Defaults
 
 PAUSED = "paused"
 """Among a space's own choices while it is paused."""
+MANY_UNEMBEDDED = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,10 @@ class SpaceState:
     forgot_at: float = 0
     embedder: str | None = None
     """None until the space begins to move to the multilingual embedder; see `store.vectors`."""
+    unembedded: int = 0
+    """How many notes have no vectors, up to `MANY_UNEMBEDDED`. Only `state` counts them."""
+    embedding_since: float | None = None
+    """When the space's `embed` job last had nothing left to do. Only `state` reads it."""
 
     @property
     def paused(self) -> bool:
@@ -60,8 +65,18 @@ _USER_BYTES = select(func.sum(_OTHERS.c.bytes)).where(
     _OTHERS.c.user == bindparam("user"),
     (_OTHERS.c.user != SHARED) | (_OTHERS.c.id == bindparam("space")),
 )
+_UNEMBEDDED = select(notes.c.seq).where(notes.c.space == bindparam("space"), notes.c.embedded.is_(None))
+_BESIDES = {
+    "user_bytes": _USER_BYTES,
+    "unembedded": select(func.count()).select_from(_UNEMBEDDED.limit(MANY_UNEMBEDDED).subquery()),
+    "embedding_since": select(func.min(jobs.c.created_at)).where(
+        jobs.c.space == bindparam("space"), jobs.c.kind == "embed"
+    ),
+}
 # One query, which gives a row even where the space or the tenant has none.
-_STATE = select(spaces, tenants.c.defaults, _USER_BYTES.scalar_subquery().label("user_bytes")).select_from(
+_STATE = select(
+    spaces, tenants.c.defaults, *(query.scalar_subquery().label(name) for name, query in _BESIDES.items())
+).select_from(
     select(literal_column("1"))
     .subquery()
     .outerjoin(spaces, spaces.c.id == bindparam("space"))
@@ -74,7 +89,7 @@ _TURN = (
 )
 
 
-def _state(row: Row[Any], space: Space | None = None, user_bytes: int = 0) -> SpaceState:
+def _state(row: Row[Any], space: Space | None = None, **besides: Any) -> SpaceState:
     own, tenant = row.chosen or {}, Defaults.from_json(row.defaults)
     return SpaceState(
         space or Space(row.tenant, row.user, row.persona),
@@ -88,16 +103,17 @@ def _state(row: Row[Any], space: Space | None = None, user_bytes: int = 0) -> Sp
         row.tokens_spent or 0,
         own,
         tenant,
-        user_bytes,
-        row.forgot_at or 0,
-        row.embedder,
+        forgot_at=row.forgot_at or 0,
+        embedder=row.embedder,
+        **besides,
     )
 
 
 def state(conn: Connection, space: Space) -> SpaceState:
     """Caches are built from this, so its space is always the whole one, never the user's view."""
     row = conn.execute(_STATE, {"space": space.id, "tenant": space.tenant, "user": space.user}).one()
-    return _state(row, space.whole(), int(row.user_bytes or 0))
+    waiting = {"unembedded": row.unembedded, "embedding_since": row.embedding_since}
+    return _state(row, space.whole(), user_bytes=int(row.user_bytes or 0), **waiting)
 
 
 def state_before(change: Change) -> SpaceState:

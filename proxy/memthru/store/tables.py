@@ -148,6 +148,9 @@ notes = Table(
     _partial(
         "notes_to_judge", "space", "judged", "time", "seq", where="judged IS NULL AND source <> 'replied'"
     ),
+    _partial(
+        "notes_to_embed", "space", "embedded", "time", "seq", where="embedded IS NULL AND source <> 'replied'"
+    ),
     sqlite_autoincrement=True,
 )
 

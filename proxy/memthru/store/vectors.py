@@ -1,14 +1,18 @@
 """Notes' vectors, each labelled with the embedder that made it, and a space's move to the multilingual one."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import add
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, case, func, select, tuple_
+from sqlalchemy import ColumnElement, Row, bindparam, case, func, select, text, true, tuple_
 
 from memthru.notes import Note, Space
 from memthru.store import jobs
 from memthru.store import notes as stored
 from memthru.store.database import Change, Connection, batches
+from memthru.store.health import owned
 from memthru.store.tables import notes, spaces, vectors
 
 MOVING, MOVED = "moving", "multilingual"
@@ -19,19 +23,30 @@ _IN_SPACE = notes.c.space == bindparam("space")
 # Two ranges, because neither database reads `!=` from an index.
 _OTHER = (notes.c.embedded < bindparam("model")) | (notes.c.embedded > bindparam("model"))
 _NOTES = select(*stored.COLUMNS, notes.c.version, notes.c.embedded).where(_IN_SPACE)
-_NEVER = _NOTES.where(notes.c.embedded.is_(None)).order_by(notes.c.seq.desc()).limit(bindparam("size"))
-_STALE = _NOTES.where(_OTHER).limit(bindparam("size"))
-_AMONG = _NOTES.where(notes.c.id.in_(bindparam("ids", expanding=True)), notes.c.embedded.is_(None) | _OTHER)
-_MARK = (
-    notes.update()
-    .where(notes.c.space == bindparam("owner"), notes.c.id == bindparam("note"))
-    .where(notes.c.version == bindparam("read_at"))
-    .values(embedded=bindparam("model"), judged=None)
+# SQLite uses a partial index only where the query repeats its condition word for word.
+_USERS = (
+    _NOTES.where(text("embedded IS NULL AND source <> 'replied'"))
+    .order_by(notes.c.time.desc(), notes.c.seq.desc())
+    .limit(bindparam("size"))
 )
+_REPLIES = (
+    _NOTES.where(notes.c.embedded.is_(None), notes.c.source == "replied")
+    .order_by(notes.c.seq.desc())
+    .limit(bindparam("size"))
+)
+_STALE = _NOTES.where(_OTHER).limit(bindparam("size"))
+_BY_IDS = _NOTES.where(notes.c.id.in_(bindparam("ids", expanding=True)))
+_AMONG = _BY_IDS.where(notes.c.embedded.is_(None) | _OTHER)
+_UNCHANGED = (
+    notes.c.space == bindparam("owner"),
+    notes.c.id == bindparam("note"),
+    notes.c.version == bindparam("read_at"),
+)
+_MARK = notes.update().where(*_UNCHANGED).values(embedded=bindparam("model"), judged=None)
+_ITS = vectors.update().where(vectors.c.space == bindparam("owner"), vectors.c.note_id == bindparam("note"))
+_REPACK = _ITS.where(select(notes.c.seq).where(*_UNCHANGED).exists()).values(sentences=bindparam("packed"))
 _BESIDE = (
-    vectors.update()
-    .where(vectors.c.space == bindparam("owner"), vectors.c.note_id == bindparam("note"))
-    .where(vectors.c.model != bindparam("label"))
+    _ITS.where(vectors.c.model != bindparam("label"))
     .values(former_model=vectors.c.model, former_data=vectors.c.data)
     .values(model=bindparam("label"), data=bindparam("rows"), version=bindparam("now"))
 )
@@ -66,17 +81,43 @@ class Pending(NamedTuple):
 
 
 def pending(conn: Connection, space: Space, model: str, size: int, only_new: bool = False) -> list[Pending]:
-    """Notes that this model has not embedded: the newest that have no vectors, then those of another model."""
-    asked = {"space": space.id, "model": model, "size": size}
-    rows = list(conn.execute(_NEVER, asked))
-    if len(rows) < size and not only_new:
-        rows += conn.execute(_STALE, asked | {"size": size - len(rows)})
+    """Notes that this model has not embedded: the user's words, newest first; replies; those of another model."""
+    rows: list[Row[Any]] = []
+    for query in (_USERS, _REPLIES) if only_new else (_USERS, _REPLIES, _STALE):
+        if len(rows) < size:
+            rows += conn.execute(query, {"space": space.id, "model": model, "size": size - len(rows)})
     return [Pending(stored.from_row(row), row.version, row.embedded) for row in rows]
 
 
 def pending_among(conn: Connection, space: Space, model: str, ids: Sequence[str]) -> list[Pending]:
     rows = conn.execute(_AMONG, {"space": space.id, "model": model, "ids": list(ids)})
     return [Pending(stored.from_row(row), row.version, row.embedded) for row in rows]
+
+
+def waiting(conn: Connection, labels: Collection[str], tenant: str | None, space: Space | None) -> int:
+    """How many notes have no vectors by any of these models: in one space, or in those that have a job for it."""
+    whose = owned(tenant, space) & (true() if space else spaces.c.id.in_(jobs.spaces_with("embed")))
+    lacking: list[ColumnElement[bool]] = [notes.c.embedded.is_(None)]
+    for low, high in pairwise(["", *sorted(labels), ""]) if labels else ():
+        lacking.append((notes.c.embedded > low) & (notes.c.embedded < high if high else true()))
+    counts = (
+        select(func.count()).where(notes.c.space == spaces.c.id, one).scalar_subquery() for one in lacking
+    )
+    return int(
+        conn.execute(select(func.sum(reduce(add, counts))).select_from(spaces).where(whose)).scalar() or 0
+    )
+
+
+def versioned(conn: Connection, space: Space, ids: Sequence[str]) -> list[Pending]:
+    rows = conn.execute(_BY_IDS, {"space": space.id, "ids": list(ids)})
+    return [Pending(stored.from_row(row), row.version, row.embedded) for row in rows]
+
+
+def put_sentences(
+    conn: Connection, space: Space, note_id: str, version: int, sentences: bytes | None
+) -> None:
+    """Replace what is beside a note's vectors, unless the note has changed since this version."""
+    conn.execute(_REPACK, {"owner": space.id, "note": note_id, "read_at": version, "packed": sentences})
 
 
 def put(

@@ -1,0 +1,61 @@
+"""Reading a whole space for its index. Most notes are plain messages, of which it needs no more than an outline."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import and_, bindparam, case, select, tuple_
+
+from memthru.notes import Source, Space
+from memthru.store.database import Connection
+from memthru.store.tables import notes, vectors
+
+
+class Outline(NamedTuple):
+    """A message without its text."""
+
+    id: str
+    seq: int
+    time: float
+    source: Source
+    conversation: str | None
+    speaker: str | None
+    fingerprint: str | None
+    importance: float | None
+    emotion: float | None
+    sensitive: bool | None
+    version: int
+    sentences: bytes | None
+    """What is stored beside its vectors. None where there is more to the note than this, so it must be read whole."""
+
+
+_PLAIN = and_(
+    notes.c.kind == "message",
+    notes.c.version <= bindparam("up_to"),
+    notes.c.helpful == 0,
+    ~notes.c.pinned,
+    ~notes.c.confirmed,
+    *(column.is_(None) for column in notes.c["hidden", "expires_at", "options", "statements"]),
+)
+_PAGE = (
+    select(*notes.c[Outline._fields[:-1]], case((_PLAIN, vectors.c.sentences)))
+    .outerjoin(vectors, (vectors.c.space == notes.c.space) & (vectors.c.note_id == notes.c.id))
+    .where(
+        notes.c.space == bindparam("space"),
+        tuple_(notes.c.version, notes.c.seq) > tuple_(bindparam("version"), bindparam("after")),
+    )
+    .order_by(notes.c.version, notes.c.seq)
+    .limit(bindparam("size"))
+)
+
+
+def of_space(conn: Connection, space: Space, up_to: int, size: int) -> Iterator[list[Outline]]:
+    """Batches of all notes, in the order in which they last changed.
+
+    One that changes after version `up_to` may come twice, and is then to be read whole.
+    """
+    place = {"space": space.id, "version": 0, "after": 2**62, "size": size, "up_to": up_to}
+    while page := list(map(Outline._make, conn.execute(_PAGE, place).all())):
+        yield page
+        if len(page) < size:
+            return
+        place |= {"version": page[-1].version, "after": page[-1].seq}
