@@ -1,6 +1,8 @@
 """Timing streamed chat requests."""
 
+import asyncio
 import json
+import random
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +10,8 @@ from time import perf_counter
 
 import aiohttp
 
-from benchmarks.speed.servers import AUTHORIZATION
+from benchmarks.speed import corpus
+from benchmarks.speed.servers import AUTHORIZATION, Running
 
 _CONTENT = re.compile(rb'"content": ?"([^"]*)"')
 
@@ -63,6 +66,15 @@ async def call(http: aiohttp.ClientSession, url: str, path: str, user: str, data
     async with http.post(url + path, data=data, headers={"X-Memory-User": user}) as response:
         response.raise_for_status()
         return await response.read()
+
+
+async def fill(http: aiohttp.ClientSession, ours: Running, user: str, notes: int) -> None:
+    """Give a user a history and a profile. A second run in the same folder finds them there."""
+    if b'"id"' not in ours.get("/api/notes?limit=1", user):
+        await call(http, ours.url, "/api/import", user, b"".join(corpus.history(random.Random(notes), notes)))
+        for words in corpus.PROFILE:
+            await chat(http, ours.url, [said(words)], user=user)
+    await asyncio.to_thread(ours.settle, user)
 
 
 def percentile(values: Sequence[float], share: float) -> float:

@@ -21,6 +21,14 @@ _REASONS = (
     "before the rest of the family arrived",
     "and I am still not sure it was a good idea",
 )
+PROFILE = (
+    "Please always answer in metric units.",
+    "Call me Sam.",
+    "Never use emoji in your answers.",
+    "I work as a nurse in Leeds.",
+    "I am allergic to shellfish.",
+    "I am training for a marathon at the moment.",
+)
 _SYLLABLES = "ba ke lo mi ra tu ven sol dar fi gon pel".split()
 
 
@@ -35,6 +43,16 @@ def statement(rng: random.Random) -> str:
 
 def question(rng: random.Random) -> str:
     return f"What did my {rng.choice(_PEOPLE)} {_name(rng)} do with the {rng.choice(_KINDS)} {rng.choice(_THINGS)}?"
+
+
+def log(rng: random.Random, size: int) -> str:
+    """About this many bytes of a server's log."""
+    lines = (
+        f"2026-03-{1 + at % 28:02} 12:{at % 60:02}:07 INFO worker-{at % 9} {rng.choice(_VERBS)} /{rng.choice(_PLACES)}/"
+        f"{rng.choice(_THINGS)} id={rng.getrandbits(32):08x} took {rng.randrange(900)} ms"
+        for at in range(size // 83)
+    )
+    return "\n".join(lines)
 
 
 def history(rng: random.Random, notes: int) -> Iterator[bytes]:

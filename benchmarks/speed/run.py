@@ -1,38 +1,29 @@
 """What memthru adds to a request, beside LiteLLM's proxy and against the same loopback upstream.
 
-python -m benchmarks.speed.run --litellm PATH/TO/litellm [--folder DIR] [--chart FILE]
+    python -m benchmarks.speed.run --litellm PATH/TO/litellm [--folder DIR]
+
+The contestants take turns, one request each, 30 ms apart. Nothing waits for memthru's background work, so all of it
+falls among the requests that are timed.
 """
 
 import argparse
 import asyncio
+import json
 import random
-import tempfile
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from time import perf_counter
 
 import aiohttp
 import uvloop
 
 from benchmarks.speed import corpus, servers
-from benchmarks.speed.client import Timed, call, chat, percentile, said, session
+from benchmarks.speed.client import Timed, chat, fill, percentile, said, session
 from benchmarks.speed.servers import Running
 
-# Each contestant gets a run of requests in turn, so that drift in the machine falls on all of them alike.
-# memthru's jobs are waited for after each run, so that they slow nobody else.
-_RUN = 100
-_STREAMS_AT_ONCE, _STREAM_LAPS = 16, 3
+_PACE, _WARM_UP = 0.03, 20
+_PEER, _OFF = "LiteLLM, no memory", "memory off, after a stored turn"
 rng = random.Random()
-
-
-async def fill(http: aiohttp.ClientSession, ours: Running, user: str, notes: int) -> None:
-    """A second run in the same folder finds the notes there."""
-    if b'"id"' not in ours.get("/api/notes?limit=1", user):
-        await call(http, ours.url, "/api/import", user, b"".join(corpus.history(random.Random(notes), notes)))
-        began = perf_counter()
-        await asyncio.to_thread(ours.settle, user)
-        print(f"{notes:,} notes were embedded at {notes / (perf_counter() - began):,.0f} a second")
 
 
 class Conversation:
@@ -55,129 +46,71 @@ class Conversation:
         )
 
 
-async def delays(
-    contestants: dict[str, Callable[[], Awaitable[Timed]]], requests: int, ours: Running
-) -> dict[str, list[float]]:
-    taken: dict[str, list[float]] = defaultdict(list)
-    for lap in range(requests // _RUN + 1):
+async def delays(contestants: dict[str, Callable[[], Awaitable[Timed]]], laps: int) -> dict[str, list[float]]:
+    replies: dict[str, list[Timed]] = defaultdict(list)
+    for _ in range(_WARM_UP + laps):
         for name, ask in contestants.items():
-            replies = [await ask() for _ in range(_RUN)]
-            statuses = {reply.headers.get("X-Memory-Status", "ok").partition(";")[0] for reply in replies}
-            recalled = sum(reply.headers.get("X-Memory-Injected") != "none" for reply in replies)
-            if "degraded" in statuses or ("notes" in name and recalled < _RUN * 0.9):
-                raise SystemExit(f"{name}: memory did not do its work, so the timing would flatter it")
-            taken[name] += [reply.first_byte for reply in replies] if lap else []  # the first lap warms up
-            for user in ("small", "large"):
-                await asyncio.to_thread(ours.settle, user)
+            replies[name].append(await ask())
+            await asyncio.sleep(_PACE)
+    for name in replies.keys() - {"direct", _PEER, _OFF}:
+        if any(one.headers["X-Memory-Status"] != "ok" for one in replies[name][_WARM_UP:]):
+            raise SystemExit(f"{name}: memory did not do its work, so the timing would flatter it")
+    taken = {name: [one.first_byte for one in some[_WARM_UP:]] for name, some in replies.items()}
     direct = percentile(taken.pop("direct"), 0.5)
     return {name: [one - direct for one in values] for name, values in taken.items()}
 
 
-async def streams_a_second(http: aiohttp.ClientSession, url: str, seconds: float) -> float:
-    began = perf_counter()
-
-    async def one_client() -> int:
-        done = 0
-        while perf_counter() - began < seconds:
-            await chat(http, url, [said(corpus.question(rng))], "long", user="small")
-            done += 1
-        return done
-
-    return sum(await asyncio.gather(*(one_client() for _ in range(_STREAMS_AT_ONCE)))) / (
-        perf_counter() - began
-    )
+def report(added: dict[str, list[float]]) -> None:
+    print(f"\n{'Added delay to the first byte':<34}p50 ms  p99 ms   as a share of LiteLLM's")
+    peer = [percentile(added[_PEER], share) for share in (0.5, 0.99)]
+    for name, values in added.items():
+        p50, p99 = (percentile(values, share) for share in (0.5, 0.99))
+        print(f"  {name:<32}{p50:>6.1f}{p99:>8.1f}{p50 / peer[0]:>8.2f}{p99 / peer[1]:>8.2f}")
 
 
 async def measure(options: argparse.Namespace, upstream: Running, ours: Running, peer: Running) -> None:
     async with session() as http:
-        for url in (ours.url, peer.url):
-            await chat(http, url, [said("Hello")])
-        await asyncio.to_thread(ours.settle)
-        await asyncio.sleep(2)
-        memory = ours.megabytes, peer.megabytes
-        await fill(http, ours, "small", options.notes)
-        await fill(http, ours, "large", options.notes * 10)
 
         def new_chat(server: Running, **headers: str) -> Callable[[], Awaitable[Timed]]:
             return lambda: chat(http, server.url, [said(corpus.question(rng))], **headers)
 
-        small, large = f"{options.notes:,} notes", f"{options.notes * 10:,} notes"
-        contestants = {
-            "direct": new_chat(upstream),
-            "LiteLLM, no memory": new_chat(peer),
-            "memory off": new_chat(ours, user="small", mode="off"),
-            small: new_chat(ours, user="small"),
-            large: new_chat(ours, user="large"),
-            "2 turns": (await Conversation(http, ours.url, "small").grow(2)).ask,
-            "200 turns": (await Conversation(http, ours.url, "small").grow(200)).ask,
-        }
-        await contestants[large]()
+        for server in (ours, peer):
+            await new_chat(server, mode="off")()
+        await asyncio.to_thread(ours.settle)
+        print(f"Idle: {ours.megabytes:.0f} MB resident, against LiteLLM's {peer.megabytes:.0f} MB")
+        await fill(http, ours, "small", options.notes)
+        profile = json.loads(ours.get("/api/profile", "small"))["notes"]
+        shown = (await new_chat(ours, user="small")()).headers["X-Memory-Injected"].split(",")
+        if not 0 < len(profile) < len(shown):
+            raise SystemExit("a request got no profile or no recalled note, so the timing would flatter it")
+
+        others = {"direct": new_chat(upstream), _PEER: new_chat(peer)}
+        on, off = new_chat(ours, user="small"), new_chat(ours, user="small", mode="off")
+        report(
+            await delays(others | {f"memory on, {options.notes:,} notes": on, _OFF: off}, options.requests)
+        )
+        long = await Conversation(http, ours.url, "small").grow(options.turns)
         await asyncio.to_thread(ours.settle, "small")
-        added = await delays(contestants, options.requests, ours)
-        rates = [0.0, 0.0]
-        for _ in range(_STREAM_LAPS):
-            for place, server in enumerate((ours, peer)):
-                rates[place] += await streams_a_second(http, server.url, options.seconds) / _STREAM_LAPS
-                await asyncio.to_thread(ours.settle, "small")
-
-    p50, p99 = ({name: percentile(values, share) for name, values in added.items()} for share in (0.5, 0.99))
-    print("\nAdded delay to the first byte, ms: p50, p99")
-    for name in added:
-        print(f"  {name:<22}{p50[name]:>8.2f}{p99[name]:>8.2f}")
-    lite = "LiteLLM, no memory"
-    print("\nRatios, each with its target")
-    for name, (one, other), target in (
-        ("p50, memory on, to LiteLLM", (p50[small], p50[lite]), "0.5 or less"),
-        ("p99, memory on, to LiteLLM", (p99[small], p99[lite]), "1 or less"),
-        ("p50, memory off, to LiteLLM", (p50["memory off"], p50[lite]), "0.2 or less"),
-        ("streams a second, to LiteLLM", rates, "8 or more"),
-        ("200 turns to 2", (p50["200 turns"], p50["2 turns"]), "2 or less"),
-        (f"{large} to {small}", (p50[large], p50[small]), "3 or less"),
-        ("idle memory in MB, to LiteLLM", memory, "0.5 or less"),
-    ):
-        print(f"  {name:<34}{one:>8.2f} /{other:>8.2f} ={one / other:>6.2f}   {target}")
-    if options.chart:
-        draw(p50, p99, options.chart)
-
-
-def draw(p50: dict[str, float], p99: dict[str, float], path: Path) -> None:
-    import matplotlib.pyplot as plt
-
-    names = [name if name.startswith("LiteLLM") else f"memthru, {name}" for name in p50]
-    figure, axes = plt.subplots(figsize=(7, 2.8), layout="constrained")
-    axes.barh(names, list(p50.values()), 0.6, color=["#9aa0a6"] + ["#1f7a6d"] * (len(names) - 1), label="p50")
-    for place, name in enumerate(p50):
-        label = f"{p50[name]:.1f} / {p99[name]:.1f}"
-        axes.annotate(label, (p99[name], place), (6, 0), textcoords="offset points", va="center")
-    axes.margins(x=0.25)
-    axes.plot(list(p99.values()), names, "|", color="#202124", markersize=11, label="p99")
-    axes.set_xlabel("Added delay to the first byte (ms)")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=150)
+        report(
+            await delays(others | {f"a history of {options.turns} turns": long.ask}, options.requests // 2)
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--litellm", required=True, help="the litellm program, from a venv with litellm[proxy]"
-    )
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--litellm", required=True, help="the program, from a venv with litellm[proxy]")
     parser.add_argument("--folder", type=Path, help="keep the notes here, to save embedding them again")
     parser.add_argument("--notes", type=int, default=10_000)
     parser.add_argument("--requests", type=int, default=500)
-    parser.add_argument("--seconds", type=float, default=10, help="of each lap of streams")
-    parser.add_argument("--chart", type=Path)
+    parser.add_argument("--turns", type=int, default=200, help="of the long chat")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.folder or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        with (
-            servers.upstream(folder) as upstream,
-            servers.litellm(options.litellm, folder, upstream) as peer,
-            servers.memthru(folder, upstream) as ours,
-        ):
-            uvloop.run(measure(options, upstream, ours, peer))
+    with (
+        servers.kept_in(options.folder) as folder,
+        servers.upstream(folder) as upstream,
+        servers.litellm(options.litellm, folder, upstream) as peer,
+        servers.memthru(folder, upstream) as ours,
+    ):
+        uvloop.run(measure(options, upstream, ours, peer))
 
 
 if __name__ == "__main__":

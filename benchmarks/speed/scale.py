@@ -1,13 +1,12 @@
-"""memthru at its edges: a cold start, a cold space, many streams, many spaces, and a heavy neighbour.
+"""memthru at its edges: a heavy neighbour, more workers, many streams and many spaces.
 
-python -m benchmarks.speed.scale [--folder DIR]
+python -m benchmarks.speed.scale neighbours|workers|streams|spaces [--folder DIR]
 """
 
 import argparse
 import asyncio
 import json
 import random
-import tempfile
 from collections.abc import Awaitable
 from pathlib import Path
 from time import perf_counter
@@ -16,13 +15,27 @@ import aiohttp
 import uvloop
 
 from benchmarks.speed import corpus, servers
-from benchmarks.speed.client import call, chat, percentile, said, session
-from benchmarks.speed.run import fill
+from benchmarks.speed.client import call, chat, fill, percentile, said, session
 from benchmarks.speed.servers import Running
+from memthru.memory import open_memory
+from memthru.notes import Note, Space, now
+from memthru.settings import Settings
+from memthru.store import notes
 
-_INDEX_MB = 64
-_OPENING_SECONDS = 20
+_INDEX_MB, _OPENING_SECONDS, _FORGETS, _CLIENTS = 64, 20, 30, 16
 rng = random.Random()
+
+
+def pad(data: Path, megabytes: int) -> None:
+    """Fill the store up with other users' notes. They are fragments, which wait for no embedder."""
+    lines = [corpus.statement(rng) for _ in range(5000)]
+    with open_memory(Settings(data=data, upstream="echo", embedder="none")) as memory:
+        while memory.db.path.stat().st_size < megabytes * 10**6:
+            texts = (" ".join(rng.choices(lines, k=60)) for _ in range(500))
+            with memory.db.write(Space(user=f"user-{rng.random()}")) as change:
+                notes.add(
+                    change, [Note(kind="fragment", text=one, time=now(), source="written") for one in texts]
+                )
 
 
 async def ask(http: aiohttp.ClientSession, ours: Running, user: str, model: str = "short") -> float:
@@ -31,7 +44,7 @@ async def ask(http: aiohttp.ClientSession, ours: Running, user: str, model: str 
 
 async def beside(http: aiohttp.ClientSession, ours: Running, name: str, heavy: Awaitable[object]) -> None:
     """Another user chats for as long as the heavy work lasts."""
-    began, work, waits = perf_counter(), asyncio.ensure_future(heavy), []
+    began, work = perf_counter(), asyncio.ensure_future(heavy)
     asking: list[asyncio.Task[float]] = []
     while not work.done():
         # On a schedule, so that a held last chunk cannot hide a held first byte.
@@ -45,23 +58,55 @@ async def beside(http: aiohttp.ClientSession, ours: Running, name: str, heavy: A
     )
 
 
-async def neighbours(http: aiohttp.ClientSession, ours: Running, notes: int) -> None:
-    roles = ("user", "assistant")
-    text = [" ".join(corpus.statement(rng) for _ in range(14)) for _ in range(19_999)]
-    huge = [{"role": roles[number % 2], "content": one} for number, one in enumerate(text)]
-    lines = b"".join(corpus.history(rng, notes))
-    user = f"heavy-{rng.getrandbits(32)}"
-    await chat(http, ours.url, [said("My locker code is 739154.")], user="large")
-    forget = json.dumps({"value": "739154"}).encode()
+async def neighbours(http: aiohttp.ClientSession, ours: Running, megabytes: float) -> None:
+    async def forget(user: str) -> None:
+        await chat(http, ours.url, [said("Please forget my phone number.")], user=user)
+        if b"7700" in await asyncio.to_thread(ours.get, "/api/notes", user):
+            raise RuntimeError("a forget did nothing")
+
+    async def paste(user: str, log: str) -> None:
+        await chat(http, ours.url, [said(f"Why does this fail?\n{log}")], user=user, budget=str(10**7))
+        await ask(http, ours, user)
+        await asyncio.to_thread(ours.settle, user)
+
+    users = [f"heavy-{rng.getrandbits(32)}" for _ in range(_FORGETS)]
+    for user in users:
+        await chat(
+            http, ours.url, [said(f"My phone number is 07700 {rng.randrange(10**5, 10**6)}.")], user=user
+        )
+    await ask(http, ours, "small")
+    await asyncio.to_thread(ours.settle, users[-1])
+    await beside(http, ours, f"{_FORGETS} forgets at once", asyncio.gather(*map(forget, users)))
+    log = corpus.log(rng, int(megabytes * 10**6))
+    await beside(http, ours, f"a pasted log of {len(log) / 10**6:.0f} MB", paste(users[0], log))
+    lines = b"".join(corpus.history(rng, 20_000))
     await beside(
-        http, ours, f"a forget among {notes:,} notes", call(http, ours.url, "/api/forget", "large", forget)
+        http, ours, "an import of 20,000 messages", call(http, ours.url, "/api/import", users[0], lines)
     )
-    await beside(
-        http, ours, f"an import of {notes:,} messages", call(http, ours.url, "/api/import", user, lines)
-    )
-    await beside(http, ours, "a request of 20,000 messages and 28 MB", chat(http, ours.url, huge, user=user))
-    await call(
-        http, ours.url, "/api/forget", user, json.dumps({"everything": True, "confirm": True}).encode()
+    await call(http, ours.url, "/api/forget", users[0], b'{"everything": true, "confirm": true}')
+
+
+async def rate(ours: Running, seconds: float) -> None:
+    """Turns a second, by clients that never pause. The time that the jobs then take to catch up is counted too."""
+    users, statuses = [f"busy-{rng.getrandbits(32)}" for _ in range(_CLIENTS)], []
+
+    async def talk(user: str) -> None:
+        async with session() as http:
+            while perf_counter() - began < seconds:
+                words = f"{corpus.statement(rng)} {corpus.question(rng)}"
+                reply = await chat(http, ours.url, [said(words)], "long", user=user)
+                statuses.append(reply.headers["X-Memory-Status"])
+
+    began = perf_counter()
+    await asyncio.gather(*map(talk, users))
+    answered = perf_counter() - began
+    waiting = sum(json.loads(ours.get("/api/status", user))["unembedded"] for user in users)
+    async with session() as http:
+        await asyncio.gather(*(call(http, ours.url, "/api/flush", user) for user in users))
+    behind = sum("embedding-behind" in status for status in statuses)
+    print(
+        f"{len(statuses) / answered:.1f} turns a second, or {len(statuses) / (perf_counter() - began):.1f} with "
+        f"their jobs; {waiting:,} notes were left waiting, and {behind:,} of {len(statuses):,} replies said so"
     )
 
 
@@ -96,45 +141,45 @@ async def many_spaces(http: aiohttp.ClientSession, ours: Running, spaces: int) -
 
 
 async def measure(options: argparse.Namespace, folder: Path, upstream: Running) -> None:
-    sizes = {"small": options.notes, "large": options.notes * 10}
     async with session() as http:
-        with servers.memthru(folder, upstream) as ours:
-            for user, notes in sizes.items():
-                await fill(http, ours, user, notes)
-        began = perf_counter()
-        with servers.memthru(folder, upstream) as ours:
-            answered = perf_counter() - began
-            ours.settle()
-            print(
-                f"It answers {answered:.2f} s after its start; the embedder is ready at {perf_counter() - began:.2f} s"
-            )
-            await ask(http, ours, "default")
-            for user, notes in sizes.items():
-                print(f"First request of a space of {notes:,} notes: {await ask(http, ours, user):,.0f} ms")
-            search = b'{"query": "my kettle"}'
-            while b"index-loading" in await call(http, ours.url, "/api/search", "large", search):
-                pass
-            await open_streams(http, ours, options.streams)
-            await neighbours(http, ours, sizes["large"])
-        with (
-            tempfile.TemporaryDirectory() as own,
-            servers.memthru(Path(own), upstream, index_mb=str(_INDEX_MB)) as ours,
-        ):
-            await many_spaces(http, ours, options.spaces)
+        if options.part == "workers":
+            for workers in (1, 2):
+                with (
+                    servers.kept_in(None) as own,
+                    servers.memthru(own, upstream, workers=str(workers)) as ours,
+                ):
+                    await asyncio.sleep(5)  # Each worker loads its embedder.
+                    print(f"--workers {workers}: ", end="")
+                    await rate(ours, options.seconds)
+        elif options.part == "spaces":
+            with (
+                servers.kept_in(None) as own,
+                servers.memthru(own, upstream, index_mb=str(_INDEX_MB)) as ours,
+            ):
+                await many_spaces(http, ours, options.spaces)
+        else:
+            pad(folder / "data", options.store_mb)
+            with servers.memthru(folder, upstream) as ours:
+                await fill(http, ours, "small", options.notes)
+                if options.part == "streams":
+                    await open_streams(http, ours, options.streams)
+                else:
+                    await neighbours(http, ours, options.log_mb)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["neighbours", "workers", "streams", "spaces"])
     parser.add_argument("--folder", type=Path, help="keep the notes here, to save embedding them again")
     parser.add_argument("--notes", type=int, default=10_000)
+    parser.add_argument("--store-mb", type=int, default=100, help="filled up with other users' notes")
+    parser.add_argument("--log-mb", type=float, default=10)
+    parser.add_argument("--seconds", type=float, default=30, help="of load on the workers")
     parser.add_argument("--streams", type=int, default=500)
     parser.add_argument("--spaces", type=int, default=10_000)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.folder or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        with servers.upstream(folder) as upstream:
-            uvloop.run(measure(options, folder, upstream))
+    with servers.kept_in(options.folder) as folder, servers.upstream(folder) as upstream:
+        uvloop.run(measure(options, folder, upstream))
 
 
 if __name__ == "__main__":

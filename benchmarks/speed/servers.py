@@ -6,10 +6,11 @@ import secrets
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,12 +28,25 @@ class Running:
     process: psutil.Process
 
     @property
+    def processes(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+    @property
     def megabytes(self) -> float:
         """Resident, with any child processes."""
-        return (
-            sum(one.memory_info().rss for one in (self.process, *self.process.children(recursive=True)))
-            / 2**20
-        )
+        return self._total(lambda one: one.memory_info().rss) / 2**20
+
+    @property
+    def cpu_seconds(self) -> float:
+        """With any child processes, living or ended."""
+        return self._total(lambda one: sum(one.cpu_times()[:4]))
+
+    def _total(self, measure: Callable[[psutil.Process], float]) -> float:
+        total = 0.0
+        for one in self.processes:
+            with suppress(psutil.NoSuchProcess):
+                total += measure(one)
+        return total
 
     def get(self, path: str, user: str = "default") -> bytes:
         request = urllib.request.Request(self.url + path, headers=AUTHORIZATION | {"X-Memory-User": user})
@@ -67,7 +81,9 @@ def _run(command: Sequence[str], ready: str, log: Path, env: Mapping[str, str]) 
             time.sleep(0.02)
         yield running
     finally:
-        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            for one in running.processes:
+                one.kill()
         process.wait()
 
 
@@ -80,26 +96,27 @@ def _answers(running: Running, path: str) -> bool:
 
 
 def upstream(folder: Path) -> AbstractContextManager[Running]:
-    return _run(
-        [sys.executable, str(Path(__file__).with_name("upstream.py"))], "/", folder / "upstream.log", {}
-    )
+    return _run([sys.executable, "-m", "benchmarks.speed.upstream"], "/", folder / "upstream.log", {})
 
 
-def memthru(folder: Path, behind: Running, **settings: str) -> AbstractContextManager[Running]:
-    """With every default: the embedder, extraction and summaries are on."""
-    command = [
-        sys.executable,
-        "-m",
-        "memthru",
-        "serve",
-        "--upstream",
-        f"{behind.url}/v1",
-        "--window",
-        "128000",
-    ]
+def memthru(
+    folder: Path, behind: Running, checkout: Path | None = None, **settings: str
+) -> AbstractContextManager[Running]:
+    """With every default: the embedder, extraction and summaries are on. `checkout` names another version's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    settings |= {"upstream": f"{behind.url}/v1", "window": "128000", "data": str(folder / "data")}
+    settings |= {} if checkout else {"anthropic_upstream": settings["upstream"]}
     env = {f"MEMTHRU_{name.upper()}": value for name, value in settings.items()}
-    env["MEMTHRU_KEYS"] = f"default:{_KEY}"
-    return _run([*command, "--data", str(folder / "data"), "--port"], "/healthz", folder / "memthru.log", env)
+    env |= {"MEMTHRU_KEYS": f"default:{_KEY}"} | ({"PYTHONPATH": str(checkout / "proxy")} if checkout else {})
+    return _run([sys.executable, "-m", "memthru", "serve", "--port"], "/healthz", folder / "memthru.log", env)
+
+
+@contextmanager
+def kept_in(folder: Path | None) -> Iterator[Path]:
+    """The folder that was asked for, or else a temporary one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        yield folder or Path(scratch)
 
 
 def litellm(program: str, folder: Path, behind: Running) -> AbstractContextManager[Running]:

@@ -1,19 +1,23 @@
 """An upstream that costs almost nothing, so that what is measured is the proxy in front of it.
 
-The model's name picks the reply: `long` is 200 chunks, `slow` holds its stream open, and any other is a sentence.
+The model's name picks the reply: `long` is 200 chunks at once, `essay` is 300 words that come one by one,
+`slow` holds its stream open, and any other is a sentence.
 """
 
 import asyncio
 import itertools
 import json
+import random
 import re
 import sys
 
 import uvloop
 
+from benchmarks.speed import corpus
+
 _SLOW_SECONDS = 25
 _HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
-_numbers = itertools.count()
+_numbers, _rng = itertools.count(), random.Random()
 
 
 def _chunk(data: bytes) -> bytes:
@@ -34,6 +38,11 @@ def _event(delta: dict[str, str], finish: str | None = None) -> bytes:
 
 _WORDS = [_event({"content": f" {word}"}) for word in "that sounds like a good plan and I can help".split()]
 _END = _event({}, "stop") + _chunk(b"data: [DONE]\n\n") + b"0\r\n\r\n"
+
+
+def _essay() -> list[bytes]:
+    words = " ".join(corpus.statement(_rng) for _ in range(30)).replace("My", "Your").split()
+    return [_event({"content": f" {word}"}) for word in words[:300]]
 
 
 def _whole(text: str) -> bytes:
@@ -60,9 +69,11 @@ async def _serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
             writer.write(_HEAD + _event({"role": "assistant", "content": f"Reply {next(_numbers)}:"}))
             if b'"model":"slow"' in ends:
                 await asyncio.sleep(_SLOW_SECONDS)
-            for word in itertools.islice(itertools.cycle(_WORDS), 198 if b'"model":"long"' in ends else 10):
+            essay = b'"model":"essay"' in ends
+            usual = itertools.islice(itertools.cycle(_WORDS), 198 if b'"model":"long"' in ends else 10)
+            for word in _essay() if essay else usual:
                 writer.write(word)
-                await asyncio.sleep(0)  # a write of its own for each chunk
+                await asyncio.sleep(0.001 * essay)  # a write of its own for each chunk
             writer.write(_END)
     except (asyncio.IncompleteReadError, ConnectionError, RuntimeError):
         writer.close()

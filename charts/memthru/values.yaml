@@ -76,6 +76,14 @@ autoscaling:
   minReplicas: 2
   maxReplicas: 10
   targetCPUUtilizationPercentage: 70
+# Processes in each of those pods. Each can fill a core and holds its own indexes, so raise resources to match.
+workers: 1
+# With a database, embedding, extraction and the nightly pass can run in pods of their own.
+# A job that needs a client's own provider key still runs in the pod that saw the key.
+jobs:
+  enabled: false
+  replicaCount: 1
+  resources: {} # as the proxy's if empty
 # With a database only.
 podDisruptionBudget:
   enabled: true

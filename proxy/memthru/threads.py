@@ -22,8 +22,9 @@ from typing import Literal, TypeVar
 T = TypeVar("T")
 
 Pool = Literal["ask", "forget", "save", "work", "query", "chroma"]
-Thread = Literal["embedder", "index", "upstream-embed", "server", "stage"]
-"""Loading an embedder; finishing a large index; calling an upstream's embedder; the demo's proxy and upstream."""
+Thread = Literal["embedder", "index", "upstream-embed", "workers", "server", "stage"]
+"""Loading an embedder; finishing a large index; calling an upstream's embedder; a worker's pipe to the others;
+the demo's proxy and upstream."""
 
 # Most threads wait on a lock or on the database, so there are more of them than cores.
 _WORKERS: dict[Pool, int] = {

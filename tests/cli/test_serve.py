@@ -115,6 +115,8 @@ def test_a_port_in_use(memthru):
         (["--host", "0.0.0.0"], {}, "", "MEMTHRU_KEYS"),
         (["--port", "70000"], {}, "", "--port"),
         (["--port", "http"], {}, "", "--port"),
+        (["--workers", "0"], {}, "", "--workers"),
+        (["--role", "cook"], {}, "", "jobs"),
         (["--window", "0"], {}, "", "--window"),
         (["--upstream", "127.0.0.1:1"], {}, "", "--upstream"),
         (["--policy", "nothing"], {}, "", "hybrid"),

@@ -52,6 +52,8 @@ def test_it_passes_strict_lint_and_names_this_version(helm):
     [
         ({"replicaCount": 2}, "SQLite serves one replica"),
         ({"autoscaling": {"enabled": True}}, "SQLite serves one replica"),
+        ({"jobs": {"enabled": True}}, "jobs.enabled needs a database"),
+        ({"config": {"workers": 2}}, "the value workers"),
         ({"replicas": 2}, "replicas"),
         ({"limits": {"maxUserMb": -1}}, "maxUserMb"),
         ({"replicaCount": "two"}, "replicaCount"),
@@ -77,6 +79,10 @@ def test_config_becomes_a_file_that_memthru_accepts(render):
     config = {
         "window": 2_000_000,
         "trace_days": 0.5,
+        "embedder_download": False,
+        "embedder_pooling": "cls",
+        "embedder_query_prefix": "query: ",
+        "embedder_passage_prefix": "passage: ",
         "cors_origins": ["https://chat.example.com"],
         "routes": [{"models": ["llama*"], "upstream": "echo", "window": 8192}],
         "aliases": {"llama3.2:quiet": {"model": "llama3.2", "mode": "read"}},
@@ -85,6 +91,35 @@ def test_config_becomes_a_file_that_memthru_accepts(render):
     settings = Settings.model_validate(tomllib.loads(text) | {"upstream": "echo"})
     assert (settings.window, settings.trace_days, settings.routes[0].window) == (2_000_000, 0.5, 8192)
     assert settings.aliases["llama3.2:quiet"].mode == "read"
+    assert all(getattr(settings, name) == config[name] for name in config if name.startswith("embedder_"))
+
+
+def test_jobs_run_apart_where_no_chat_reaches_them_and_are_still_scraped_and_fenced(helm):
+    on = {"enabled": True}
+    jobs = on | {"replicaCount": 3, "resources": {"requests": {"cpu": "2"}}}
+    values = POSTGRES | {
+        "workers": 2,
+        "jobs": jobs,
+        "autoscaling": on,
+        "serviceMonitor": on,
+        "networkPolicy": on,
+    }
+    done = helm("template", "memthru", values=values)
+    found = {(one["kind"], one["metadata"]["name"]): one for one in yaml.safe_load_all(done.stdout) if one}
+
+    def described(name):
+        spec = found["Deployment", name]["spec"]
+        [container] = spec["template"]["spec"]["containers"]
+        env = {entry["name"]: entry.get("value") for entry in container["env"]}
+        assert spec["selector"]["matchLabels"] == found["Service", name]["spec"]["selector"]
+        component = spec["template"]["metadata"]["labels"]["app.kubernetes.io/component"]
+        cpu = container["resources"]["requests"]["cpu"]
+        return component, env["MEMTHRU_ROLE"], env["MEMTHRU_WORKERS"], spec.get("replicas"), cpu
+
+    assert described("memthru") == ("proxy", "requests", "2", None, "500m")
+    assert described("memthru-jobs") == ("jobs", "jobs", "1", 3, "2")
+    for kind, field in (("ServiceMonitor", "selector"), ("NetworkPolicy", "podSelector")):
+        assert found[kind, "memthru"]["spec"][field]["matchExpressions"][0]["values"] == ["proxy", "jobs"]
 
 
 def test_a_change_of_settings_replaces_the_pods_and_nothing_else_does(render):

@@ -27,14 +27,16 @@ from tests.support.server import Person, environment, serve, serve_apart, settin
 from tests.support.upstream import Raw, Say
 
 QUICK = {"embedder": "none", "extract_model": "none"}
+KILLS = int(os.environ.get("MEMTHRU_TEST_KILLS", 20))
+"""With more than 20, the embedder and extraction are on too."""
 
 
 def warnings(person):
     return " ".join(person.call("GET", "/api/status")["warnings"])
 
 
-@pytest.mark.timeout(400)
-def test_every_reply_that_was_seen_whole_outlives_twenty_kills_once(tmp_path, upstream):
+@pytest.mark.timeout(20 * KILLS)
+def test_every_reply_that_was_seen_whole_outlives_many_kills_once(tmp_path, upstream):
     upstream.default = lambda request: f"Reply to {request.texts[-1].split()[-1]}"
     numbers, seen, rng = itertools.count(), [], random.Random(7)
     chats = {f"user-{number}": [] for number in range(4)}
@@ -71,10 +73,10 @@ def test_every_reply_that_was_seen_whole_outlives_twenty_kills_once(tmp_path, up
                 if rng.random() < 0.7:
                     messages.clear()
 
-    for _ in range(20):
+    for _ in range(KILLS):
         with (
             ThreadPoolExecutor(4) as pool,
-            serve_apart(tmp_path / "data", upstream=upstream.url, **QUICK) as proxy,
+            serve_apart(tmp_path / "data", upstream=upstream.url, **(QUICK if KILLS <= 20 else {})) as proxy,
         ):
             before = len(seen)
             talking = [pool.submit(talk, proxy.url, name) for name in chats]

@@ -108,7 +108,7 @@ def serve_apart(data, **settings):
     log = Path(data).with_name(f"{Path(data).name}-{secrets.token_hex(3)}.log")
 
     def address():
-        return re.search(r"Base URL\s+(\S+)/v1", log.read_text(errors="replace"))
+        return re.search(r"(?:Base URL|Metrics)\s+(\S+)/(?:v1|metrics)", log.read_text(errors="replace"))
 
     command = [sys.executable, "-m", "memthru", "serve"]
     with running(command, log, address, env=environment(data, **settings)) as process:

@@ -14,10 +14,22 @@ app.kubernetes.io/name: {{ include "memthru.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* The component keeps the pod of `helm test` out of the Service. */}}
+{{/* The component keeps the pods of the jobs and of `helm test` out of the Service. */}}
 {{- define "memthru.selector" -}}
 {{ include "memthru.releaseLabels" . }}
-app.kubernetes.io/component: proxy
+app.kubernetes.io/component: {{ default "proxy" .Component }}
+{{- end }}
+
+{{/* A label selector for both the proxy and the jobs. */}}
+{{- define "memthru.everyComponent" -}}
+matchLabels: {{- include "memthru.releaseLabels" . | nindent 2 }}
+matchExpressions:
+  - {key: app.kubernetes.io/component, operator: In, values: [proxy, jobs]}
+{{- end }}
+
+{{/* Not empty when the jobs run in pods of their own. */}}
+{{- define "memthru.jobsApart" -}}
+{{ if (default dict .Values.jobs).enabled }}true{{ end }}
 {{- end }}
 
 {{- define "memthru.labels" -}}

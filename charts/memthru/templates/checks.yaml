@@ -1,6 +1,9 @@
 {{- if and (not (include "memthru.postgres" .)) (or (gt (int .Values.replicaCount) 1) .Values.autoscaling.enabled) }}
 {{- fail "SQLite serves one replica. For replicaCount above 1 or autoscaling, set database.existingSecret to a Secret that holds a PostgreSQL URL." }}
 {{- end }}
+{{- if and (include "memthru.jobsApart" .) (not (include "memthru.postgres" .)) }}
+{{- fail "jobs.enabled needs a database; on SQLite, raise workers to use more cores." }}
+{{- end }}
 {{- if and .Values.autoscaling.enabled (gt (int .Values.autoscaling.minReplicas) (int .Values.autoscaling.maxReplicas)) }}
 {{- fail "autoscaling.minReplicas is above autoscaling.maxReplicas." }}
 {{- end }}
@@ -19,7 +22,7 @@
 {{- if and .Values.httpRoute.enabled (not .Values.httpRoute.parentRefs) }}
 {{- fail "httpRoute.enabled needs the Gateway in httpRoute.parentRefs." }}
 {{- end }}
-{{- $elsewhere := dict "upstream" "upstream.url" "upstream_key" "upstream.existingSecret" "database_url" "database.existingSecret" "keys" "auth.existingSecret" "secret" "auth.existingSecret" "admin_key" "auth.existingSecret" "metrics_key" "auth.existingSecret" "make_key" "auth.existingSecret" "policy" "policy" "policy_dir" "policies" "drain_seconds" "drainSeconds" "port" "service.port" "host" "extraEnv" "data" "persistence" }}
+{{- $elsewhere := dict "upstream" "upstream.url" "upstream_key" "upstream.existingSecret" "database_url" "database.existingSecret" "keys" "auth.existingSecret" "secret" "auth.existingSecret" "admin_key" "auth.existingSecret" "metrics_key" "auth.existingSecret" "make_key" "auth.existingSecret" "policy" "policy" "policy_dir" "policies" "drain_seconds" "drainSeconds" "port" "service.port" "host" "extraEnv" "data" "persistence" "workers" "workers" "role" "jobs.enabled" }}
 {{- range $setting, $value := $elsewhere }}
 {{- if hasKey (default dict $.Values.config) $setting }}
 {{- fail (printf "The chart sets config.%s itself; use the value %s." $setting $value) }}

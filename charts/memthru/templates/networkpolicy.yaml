@@ -5,8 +5,7 @@ metadata:
   name: {{ include "memthru.fullname" . }}
   labels: {{- include "memthru.labels" . | nindent 4 }}
 spec:
-  podSelector:
-    matchLabels: {{- include "memthru.selector" . | nindent 6 }}
+  podSelector: {{- include "memthru.everyComponent" . | nindent 4 }}
   policyTypes: [Ingress{{ if .Values.networkPolicy.egress }}, Egress{{ end }}]
   ingress:
     - ports:

@@ -5,8 +5,7 @@ metadata:
   name: {{ include "memthru.fullname" . }}
   labels: {{- merge (include "memthru.labels" . | fromYaml) (default dict .Values.serviceMonitor.labels) | toYaml | nindent 4 }}
 spec:
-  selector:
-    matchLabels: {{- include "memthru.selector" . | nindent 6 }}
+  selector: {{- include "memthru.everyComponent" . | nindent 4 }}
   endpoints:
     - port: http
       path: /metrics

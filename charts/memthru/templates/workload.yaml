@@ -1,3 +1,25 @@
+{{- include "memthru.workloadOf" . }}
+{{- if include "memthru.jobsApart" . }}
+{{- $jobs := set (omit . "Component") "Component" "jobs" }}
+---
+{{ include "memthru.workloadOf" $jobs }}
+---
+# Only for Prometheus to find the pods by.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "memthru.fullname" . }}-jobs
+  labels: {{- include "memthru.labels" $jobs | nindent 4 }}
+spec:
+  clusterIP: None
+  selector: {{- include "memthru.selector" $jobs | nindent 4 }}
+  ports:
+    - {name: http, port: 8400, targetPort: http}
+{{- end }}
+
+{{/* The proxy's pods, or with a Component of "jobs", those of the jobs. */}}
+{{- define "memthru.workloadOf" }}
+{{- $jobs := eq (default "" .Component) "jobs" }}
 {{- $name := include "memthru.fullname" . }}
 {{- $postgres := include "memthru.postgres" . }}
 {{- $auth := include "memthru.authSecret" . }}
@@ -5,10 +27,12 @@
 apiVersion: apps/v1
 kind: {{ if $postgres }}Deployment{{ else }}StatefulSet{{ end }}
 metadata:
-  name: {{ $name }}
+  name: {{ $name }}{{ if $jobs }}-jobs{{ end }}
   labels: {{- include "memthru.labels" . | nindent 4 }}
 spec:
-  {{- if not .Values.autoscaling.enabled }}
+  {{- if $jobs }}
+  replicas: {{ dig "replicaCount" 1 .Values.jobs }}
+  {{- else if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicaCount }}
   {{- end }}
   {{- if $postgres }}
@@ -71,7 +95,9 @@ spec:
               "MEMTHRU_POLICY" .Values.policy
               "MEMTHRU_POLICY_DIR" (empty .Values.policies | ternary "" "/etc/memthru/policies")
               "MEMTHRU_PORT" "8400"
+              "MEMTHRU_ROLE" ($jobs | ternary "jobs" (empty (include "memthru.jobsApart" .) | ternary "" "requests"))
               "MEMTHRU_UPSTREAM" .Values.upstream.url
+              "MEMTHRU_WORKERS" ($jobs | ternary 1 (default 1 .Values.workers) | int | toString)
             }}
             {{- range $variable, $name := dict "MEMTHRU_EXTRACT_TOKENS_PER_DAY" "extractTokensPerDay" "MEMTHRU_MAX_USER_MB" "maxUserMb" }}
             {{- $limit := dig $name nil (default dict $.Values.limits) }}
@@ -121,7 +147,7 @@ spec:
             preStop:
               exec:
                 command: [sleep, "5"]
-          {{- with .Values.resources }}
+          {{- with (and $jobs .Values.jobs.resources) | default .Values.resources }}
           resources: {{- toYaml . | nindent 12 }}
           {{- end }}
           volumeMounts:
@@ -152,3 +178,4 @@ spec:
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+{{- end }}

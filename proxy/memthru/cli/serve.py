@@ -33,6 +33,12 @@ def serve(
         int | None, typer.Option(metavar="NUMBER", help="8400 unless set; 0 picks a free one.")
     ] = None,
     policy: Policy = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="NUMBER", help="Processes that share the port; 1 unless set.")
+    ] = None,
+    role: Annotated[
+        str | None, typer.Option(metavar="NAME", help="all, requests, or jobs for background work alone.")
+    ] = None,
     data: Data = None,
     config: Config = None,
 ) -> None:
@@ -41,24 +47,31 @@ def serve(
     # The matrices are small, and a pool of threads would spin on the core that the next request needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with _uncollected():
-        settings = Options(data=data, config=config).settings(**flags)
+        settings = Options(data=data, config=config).settings(**flags, workers=workers, role=role)
         from memthru.cli.wrap.rendezvous import Address, Rendezvous
         from memthru.memory import open_memory, process
-        from memthru.web.server import Server, only_server
+        from memthru.web.server import Server, listen, only_server, url_of
 
     process.tune()
-    rendezvous = Rendezvous(settings.data)
+    rendezvous, chats = Rendezvous(settings.data), settings.role != "jobs"
     # A replica on PostgreSQL has no folder of its own to be found through.
-    findable = nullcontext() if settings.database_url else rendezvous.serving()
-    with findable, only_server(settings), open_memory(settings, serving=True) as memory:
+    findable = rendezvous.serving() if chats and not settings.database_url else nullcontext()
+    with findable, only_server(settings), open_memory(settings, serving=chats) as memory:
         first_key = memory.keys.first_key() if settings.make_key else None
-        server = Server(memory)
+        listening = listen(memory)
+        url = url_of(listening)
 
         def ready() -> None:
-            rendezvous.publish(Address.of(server.url, settings))
-            _announce(memory, server.url, first_key)
+            rendezvous.publish(Address.of(url, settings))
+            _announce(memory, url, first_key)
 
-        server.run_until_stopped(on_ready=ready)
+        if settings.workers == 1:
+            Server(memory, listening).run_until_stopped(on_ready=ready)
+        else:
+            from memthru.web.workers import Supervisor
+
+            memory.db.close()
+            Supervisor(settings, listening).run_until_stopped(on_ready=ready)
 
 
 @contextmanager
@@ -75,5 +88,10 @@ def _uncollected() -> Iterator[None]:
 def _announce(memory: "Memory", url: str, key: str | None) -> None:
     settings = memory.settings
     store: Path | str = "PostgreSQL" if settings.database_url else settings.data
-    lines = [f"Base URL  {url}/v1", f"Panel     {url}/ui", f"Memory    {store}"]
+    doors = (
+        [f"Metrics   {url}/metrics"]
+        if settings.role == "jobs"
+        else [f"Base URL  {url}/v1", f"Panel     {url}/ui"]
+    )
+    lines = [*doors, f"Memory    {store}"]
     say("\n".join(lines + ([f"Key       {key}"] if key else [])))

@@ -76,8 +76,11 @@ class _Lane:
 
 
 class Worker:
-    def __init__(self, db: Database, keyring: Collection[str], lease: float = LEASE) -> None:
-        self.live = Live()
+    def __init__(
+        self, db: Database, keyring: Collection[str], lease: float = LEASE, keyed_only: bool = False
+    ) -> None:
+        """`keyed_only` leaves to other processes all jobs but those that need a key from the keyring."""
+        self.live, self._keyed_only = Live(), keyed_only
         self._db, self._keyring, self._lease = db, keyring, lease
         self._lanes: dict[str, _Lane] = {}
         self._chores: list[tuple[float, Callable[[], object]]] = []
@@ -150,14 +153,22 @@ class Worker:
         keys, claimed = list(self._keyring), []
         free = [kind for kind, spaces in busy.items() if len(spaces) < self._lanes[kind].width]
         with self._db.read() as conn:
-            first = jobs.next_due(conn, free, keys) or math.inf
+            first = jobs.next_due(conn, free, keys, self._keyed_only) or math.inf
         if first > by:
             return [], first
         with self._db.transaction() as conn:
             for kind in free:
                 spaces = busy[kind]
                 while len(spaces) < self._lanes[kind].width and (
-                    job := jobs.claim(conn, [kind], keys, self._lease, by=by, skip_spaces=spaces)
+                    job := jobs.claim(
+                        conn,
+                        [kind],
+                        keys,
+                        self._lease,
+                        by=by,
+                        skip_spaces=spaces,
+                        keyed_only=self._keyed_only,
+                    )
                 ):
                     spaces.append(job.space.id)
                     claimed.append(job)

@@ -68,10 +68,14 @@ def list_work(memory: "Memory") -> None:
     worker.handle(schedule.JOB, consolidate, at_once=1)
 
     worker.every(2, partial(sweep_caches, memory))
-    worker.every(2, memory.forgetter.chores)
-    worker.every(2, partial(erase_expired, db, memory.space))
     worker.every(2, memory.recall.repack)
+    worker.every(2, memory.forgetter.chores)
     worker.every(10, process.give_back_memory)
+    if memory.metrics.shared:
+        worker.every(2, memory.health.measure_process)
+    if settings.role == "requests":
+        return
+    worker.every(2, partial(erase_expired, db, memory.space))
     worker.every(60, partial(undo_abandoned, db))
     worker.every(60, partial(_expire_traces, db, settings.trace_days))
     worker.every(schedule.CHECK_SECONDS, queue_nightly_passes)

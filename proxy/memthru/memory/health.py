@@ -141,10 +141,15 @@ class Health:
             reachable = True
             age = max(time.time() - backlog.oldest, 0) if backlog.oldest else 0
             self._metrics.queue(backlog.pending, backlog.waiting, backlog.failed, age, unembedded)
-        held = self._recall.indexes.held()
-        self._metrics.indexes(len(held), sum(index.nbytes for index in held))
-        self._metrics.health(reachable, self.embedder in ("ready", "none"))
+        self._metrics.database(reachable)
+        self.measure_process()
         return self._metrics.text()
+
+    def measure_process(self) -> None:
+        held = self._recall.indexes.held()
+        self._metrics.process(
+            len(held), sum(index.nbytes for index in held), self.embedder in ("ready", "none")
+        )
 
     def record_sharing(self, space: Space) -> None:
         """Note that several of an app's users have reached one space."""

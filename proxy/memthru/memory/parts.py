@@ -59,7 +59,7 @@ class Memory:
         self.saves = SaveQueue()
         self.models = Models(settings, self.upstreams, fingerprints, db)
         self.recorder = Recorder(db, self.caches, self.guards, self.models)
-        self.worker = Worker(db, self.models.keyring)
+        self.worker = Worker(db, self.models.keyring, keyed_only=settings.role == "requests")
         self.metrics, self.spans = Metrics(), Spans()
 
         # What entrances use, beside `settings` and `space`.
@@ -139,7 +139,7 @@ class Memory:
 
 @contextmanager
 def open_memory(settings: Settings, serving: bool = False) -> Iterator[Memory]:
-    """`serving` is for the one process that answers chats; commands open the same memory beside it."""
+    """`serving` is for a process that answers chats; commands open the same memory beside it."""
     policies = Policies(settings.policy, settings.policy_dir)
     for name, alias in settings.aliases.items():
         if alias.policy and alias.policy not in policies.names:

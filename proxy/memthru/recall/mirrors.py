@@ -71,16 +71,19 @@ class _Mirror:
 class Mirrors:
     def __init__(self, settings: Settings, serving: bool) -> None:
         self._folder, self._url = settings.data / "chroma", settings.chroma_url
-        # Two processes on one folder silently disagree, so replicas can use only a server.
-        usable = serving and settings.index != "exact" and bool(self._url or not settings.database_url)
+        # Two processes on one folder silently disagree, so replicas and workers can use only a server.
+        reachable = bool(self._url) or not (settings.database_url or settings.workers > 1)
+        usable = serving and settings.index != "exact" and reachable
         self._from = None if not usable else 1 if settings.index == "chroma" else CROSSOVER
         self._mirrors: dict[str, _Mirror] = {}
         self._lock = threading.Lock()
         self._copier = threads.pool("chroma")
         self._retry_at = 0.0
         self.problem: str | None = None
-        if settings.index == "chroma" and settings.database_url and not self._url:
-            self.problem = "MEMTHRU_INDEX=chroma needs MEMTHRU_CHROMA_URL with PostgreSQL; search is exact"
+        if settings.index == "chroma" and not reachable:
+            self.problem = (
+                "MEMTHRU_INDEX=chroma needs MEMTHRU_CHROMA_URL with PostgreSQL or workers; search is exact"
+            )
 
     def follow(self, index: Index) -> Nearest | None:
         """Keep the space's copy in step with its index, and return its search if it has one."""

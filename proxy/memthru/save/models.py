@@ -6,6 +6,7 @@ import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from queue import SimpleQueue
 from typing import Any
 
 from cachetools import TTLCache
@@ -26,7 +27,7 @@ from memthru.store.jobs import Job
 from memthru.upstream import Destination, Upstreams, credential_headers, is_login
 from memthru.upstream.routing import is_loopback
 
-_KEYS_HELD, _KEY_SECONDS = 2048, 24 * 3600
+_KEYS_HELD, _KEY_SECONDS, _TOLD_SECONDS = 2048, 24 * 3600, 10
 # A prompt of memthru's takes up to 2,600 tokens. A larger window leaves room for a model that reasons first.
 _SMALL_ANSWER, _LARGE_ANSWER, _LARGE_WINDOW = 1400, 4000, 8192
 _NEEDS_A_KEY = ("https://api.openai.com/", "https://api.anthropic.com/")
@@ -49,10 +50,20 @@ class Keyring(Collection[str]):
     def __init__(self) -> None:
         self._held: TTLCache[str, Mapping[str, str]] = TTLCache(_KEYS_HELD, _KEY_SECONDS)
         self._lock = threading.Lock()
+        self._news: SimpleQueue[tuple[str, Mapping[str, str]]] | None = None
+        self._told: TTLCache[str, bool] = TTLCache(_KEYS_HELD, _TOLD_SECONDS)
 
-    def hold(self, credential: str, headers: Mapping[str, str]) -> None:
+    def hold(self, credential: str, headers: Mapping[str, str], quietly: bool = False) -> None:
         with self._lock:
             self._held[credential] = headers
+            if self._news and not quietly and credential not in self._told:
+                self._told[credential] = True
+                self._news.put((credential, headers))
+
+    def news(self) -> SimpleQueue[tuple[str, Mapping[str, str]]]:
+        """From now on, the keys that clients bring, for the server's other workers. One in use comes again."""
+        self._news = SimpleQueue()
+        return self._news
 
     def headers(self, credential: str) -> Mapping[str, str] | None:
         with self._lock:

@@ -53,6 +53,10 @@ class Settings(Section):
 
     host: str = "127.0.0.1"
     port: int = Field(8400, ge=0, le=65535)
+    workers: int = Field(1, ge=1, le=256)
+    """Processes that share the port."""
+    role: Literal["all", "requests", "jobs"] = "all"
+    """`requests` leaves the background work to a process whose role is `jobs`, which answers no chat."""
     cors_origins: Annotated[tuple[str, ...], NoDecode, Commas] = ()
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, Commas] = ()
     """Names besides loopback that a server without keys answers to."""

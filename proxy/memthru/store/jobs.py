@@ -93,16 +93,21 @@ def _usable(credentials: Collection[str]) -> ColumnElement[bool]:
     return jobs.c.credential.is_(None) | jobs.c.credential.in_(list(credentials))
 
 
-def _free(kinds: Collection[str], credentials: Collection[str], now: float) -> list[ColumnElement[bool]]:
+def _free(
+    kinds: Collection[str], credentials: Collection[str], now: float, keyed_only: bool
+) -> list[ColumnElement[bool]]:
     unleased = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < now)
-    return [jobs.c.kind.in_(list(kinds)), _usable(credentials), unleased]
+    usable = jobs.c.credential.in_(list(credentials)) if keyed_only else _usable(credentials)
+    return [jobs.c.kind.in_(list(kinds)), usable, unleased]
 
 
-def next_due(conn: Connection, kinds: Collection[str], credentials: Collection[str]) -> float | None:
+def next_due(
+    conn: Connection, kinds: Collection[str], credentials: Collection[str], keyed_only: bool = False
+) -> float | None:
     """When the first job that this process could claim is due. A read, so it is cheap to poll."""
     # Kind by kind, so that each reads only the start of its own part of the index.
     free = (
-        select(jobs.c.run_at).where(~jobs.c.failed, *_free([kind], credentials, time.time()))
+        select(jobs.c.run_at).where(~jobs.c.failed, *_free([kind], credentials, time.time(), keyed_only))
         for kind in kinds
     )
     firsts = [query.order_by(jobs.c.run_at).limit(1).scalar_subquery() for query in free]
@@ -119,13 +124,19 @@ def claim(
     job_id: int | None = None,
     by: float | None = None,
     skip_spaces: Collection[str] = (),
+    keyed_only: bool = False,
 ) -> Job | None:
     """Lease the job that has been due longest, now or `by` then; or the given one, due or not, failed or not."""
     now = time.time()
     wanted = [jobs.c.id == job_id] if job_id is not None else [~jobs.c.failed, jobs.c.run_at <= (by or now)]
     if skip_spaces:
         wanted.append(jobs.c.space.not_in(list(skip_spaces)))
-    first = select(jobs.c.id).where(*wanted, *_free(kinds, credentials, now)).order_by(jobs.c.run_at).limit(1)
+    first = (
+        select(jobs.c.id)
+        .where(*wanted, *_free(kinds, credentials, now, keyed_only))
+        .order_by(jobs.c.run_at)
+        .limit(1)
+    )
     found = conn.execute(first.with_for_update(skip_locked=True)).scalar()
     if found is None:
         return None

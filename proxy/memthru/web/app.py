@@ -28,15 +28,16 @@ def create_app(memory: Memory) -> Starlette:
         async with memory.running(), tools.running():
             yield
 
+    routes = [
+        *chat.routes,
+        *api.routes,
+        *monitoring.routes,
+        *panel.routes,
+        Route("/", lambda request: RedirectResponse("/ui")),
+        Route("/mcp", tools, methods=["POST"]),
+    ]
     app = Starlette(
-        routes=[
-            *chat.routes,
-            *api.routes,
-            *monitoring.routes,
-            *panel.routes,
-            Route("/", lambda request: RedirectResponse("/ui")),
-            Route("/mcp", tools, methods=["POST"]),
-        ],
+        routes=monitoring.routes if memory.settings.role == "jobs" else routes,
         middleware=[
             Middleware(CrossOrigin, memory.settings),
             Middleware(Failures),

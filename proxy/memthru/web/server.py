@@ -30,7 +30,7 @@ _SAVING_SECONDS = 5
 @contextmanager
 def only_server(settings: Settings) -> Iterator[None]:
     """Hold the data folder for one server. The system frees the lock when its process dies."""
-    if settings.database_url:
+    if settings.database_url or settings.role == "jobs":
         yield
         return
     lock = filelock.FileLock(settings.data / "serve.lock", blocking=False, mode=0o600, thread_local=False)
@@ -40,7 +40,7 @@ def only_server(settings: Settings) -> Iterator[None]:
     except filelock.Timeout:
         raise BadSetting(
             f"another memthru is already serving {settings.data}; stop it, give this one its own --data, "
-            "or set MEMTHRU_DATABASE_URL to run replicas"
+            "or use --workers or MEMTHRU_DATABASE_URL to run several"
         ) from None
     except OSError as error:
         raise BadSetting(
@@ -55,10 +55,10 @@ def only_server(settings: Settings) -> Iterator[None]:
 class Server(uvicorn.Server):
     """Listens from the moment that it is made, so that `url` is known and a taken port is one line."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, listening: socket.socket | None = None) -> None:
         settings = memory.settings
-        tokens.check()
-        self._socket = _listen(settings.host, settings.port, anywhere=memory.keys.required())
+        self._socket = listening or listen(memory)
+        self.url = url_of(self._socket)
         self._on_ready: Callable[[], None] = lambda: None
         self._drain_seconds, self._drain_until = settings.drain_seconds, math.inf
         config = uvicorn.Config(
@@ -74,9 +74,6 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=math.ceil(settings.drain_seconds) + _SAVING_SECONDS,
         )
         super().__init__(config)
-        host, port = self._socket.getsockname()[:2]
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     def run_until_stopped(self, on_ready: Callable[[], None]) -> None:
         self._on_ready = on_ready
@@ -128,7 +125,15 @@ def serving(memory: Memory) -> Iterator[str]:
         thread.join()
 
 
-def _listen(host: str, port: int, anywhere: bool) -> socket.socket:
+def url_of(listening: socket.socket) -> str:
+    host, port = listening.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def listen(memory: Memory) -> socket.socket:
+    tokens.check()
+    host, port, anywhere = memory.settings.host, memory.settings.port, memory.keys.required()
     try:
         found = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
     except (OSError, UnicodeError):
