@@ -2,9 +2,10 @@
 
 import re
 import signal
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
@@ -28,12 +29,19 @@ def workers_of(server):
 
 
 @contextmanager
-def paused(worker):
-    """New connections then go to the other worker."""
-    worker.suspend()
+def paused(server, worker):
+    """New connections then go to the other worker. It is paused while it holds neither the database nor a job."""
+
+    def pause():
+        with closing(sqlite3.connect(server.data / "memthru.db", timeout=30, isolation_level=None)) as conn:
+            conn.execute("BEGIN IMMEDIATE")
+            if not conn.execute("SELECT 1 FROM jobs WHERE lease IS NOT NULL").fetchone():
+                worker.suspend()
+                return eventually(lambda: worker.status() == psutil.STATUS_STOPPED, "the worker to pause")
+        return False
+
     try:
-        eventually(lambda: worker.status() == psutil.STATUS_STOPPED, "the worker to pause")
-        yield
+        yield eventually(pause, "a moment with no job")
     finally:
         worker.resume()
 
@@ -56,9 +64,9 @@ def test_two_workers_are_one_server_and_outlive_each_other_but_not_their_supervi
     upstream.on_task("extract", PEANUTS)
     with serve_apart(tmp_path / "data", **settings) as server:
         first, second = workers_of(server)
-        with paused(second):
+        with paused(server, second):
             server.person("ada").send("I am allergic to peanuts, and my locker code is 739154.")
-        with paused(first):
+        with paused(server, first):
             ada = server.person("ada")
             eventually(lambda: not ada.call("GET", "/api/status")["jobs"]["waiting"], "the client's key")
             ada.flush()
@@ -66,7 +74,7 @@ def test_two_workers_are_one_server_and_outlive_each_other_but_not_their_supervi
             assert ada.texts(kind="fact") == ["allergy: peanuts"]
             assert ada.send("What is my locker code?").injected
             ada.call("POST", "/api/forget", {"value": "739154"})
-        with paused(second):
+        with paused(server, second):
             ada = server.person("ada")
             ada.send("Which locker code did I have?")
             assert "739154" not in str(upstream.chats[-1].texts)
@@ -77,7 +85,7 @@ def test_two_workers_are_one_server_and_outlive_each_other_but_not_their_supervi
 
         first.kill()
         eventually(lambda: len({*workers_of(server)} - {first}) == 2, "another worker")
-        with paused(second):
+        with paused(server, second):
             ada = server.person("ada")
             assert ada.send("Am I allergic to anything?").injected
             counted = re.compile(r"(?s)(?=.*delay_seconds_count 4.0)(?=.*memthru_process_open_fds)")

@@ -20,7 +20,8 @@ def test_many_waiting_notes_show_in_the_reply_the_status_and_the_metrics(mind, m
     mind.keep([message("So you keep bees", "replied")], embed=False)
 
     recalled, status = mind.recall("my boat"), memory.space(mind.space).status()
-    assert (recalled.degraded, len(recalled.picks)) == ("embedding-behind", 1)
+    assert recalled.degraded == "embedding-behind"
+    assert recalled.notes[recalled.picks[0].id].text == "My boat is red"
     assert status.unembedded == 3 and "3 notes wait" in status.warnings[0]
     assert f"memthru_notes_unembedded {before + 3}.0" in memory.health.metrics().decode()
 

@@ -291,7 +291,8 @@ def expired(conn: Connection, space: Space | None, limit: int) -> dict[str, list
     """By space id, some of the notes whose time has passed."""
     query = select(notes.c.space, notes.c.id).where(notes.c.expires_at <= time.time()).limit(limit)
     found = defaultdict(list)
-    for space_id, note_id in conn.execute(query.where(notes.c.space == space.id) if space else query):
+    # As an expression, so that the few notes that have expired are read, and not all of the space's.
+    for space_id, note_id in conn.execute(query.where(notes.c.space + "" == space.id) if space else query):
         found[space_id].append(note_id)
     return found
 
