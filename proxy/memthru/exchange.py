@@ -99,12 +99,8 @@ class Exchange:
                 self._report(prompt, watch, span)
 
     def _read(self, received: Received, trace_id: str) -> ChatRequest:
-        memory, protocol, space, model = (
-            self._memory,
-            received.protocol,
-            received.space,
-            received.body.get("model"),
-        )
+        memory, protocol, space = self._memory, received.protocol, received.space
+        model = received.body.get("model")
         destination = memory.upstreams.route(model if isinstance(model, str) else None, protocol)
         # This is an access check, so it fails with the database rather than going on without it.
         chain = chains.chain_of(memory.db, protocol, space, received.body, destination)

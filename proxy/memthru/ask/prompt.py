@@ -8,14 +8,14 @@ from memthru.ask.edits import withdrawn_by
 from memthru.ask.match import Match
 from memthru.ask.recall import addition_of, block_of, recall_for
 from memthru.ask.record import Record
-from memthru.ask.render import NOTHING, Renderer, turn_addition
+from memthru.ask.render import NOTHING, Addition, Renderer, turn_addition
 from memthru.ask.request import ChatRequest
 from memthru.ask.scrub import Scrubbed, scrub_messages
 from memthru.ask.trim import Cut
 from memthru.ask.window import Window, can_cut, cut_window, limit_of, open_window, reserve_for
 from memthru.notes import new_id
 from memthru.protocols.json import Json
-from memthru.recall.recaller import Recaller
+from memthru.recall.recaller import Recalled, Recaller
 from memthru.store.database import Database
 from memthru.store.traces import Trace
 
@@ -82,36 +82,16 @@ def memory_prompt(
     notice: str | None,
 ) -> Prompt:
     """The window with this turn's notes: those of its earlier try, or else freshly recalled ones."""
-    degraded = None
     again = match.earlier_try(request)
     if again and (request.transcript.current.in_tool_loop or again.notice or not any(window.corrections)):
-        [added], notice = renderer.carried([again.to_json()]), None
+        [added] = renderer.carried([again.to_json()])
+        turn, notice, degraded = again, None, None
         reasons = explain.earlier_reasons(db, again, added)
-        turn = again
     else:
-        # Recall as if the reserve were free, and cut only if what was found does need it.
-        corrected = renderer.corrected(window.corrections)
-        limit, told = (
-            limit_of(request, None),
-            turn_addition(None, notice, corrected, window.corrections).tokens,
-        )
-        reserve, may_cut = reserve_for(request) + told, can_cut(window, request)
-        free = None if limit is None else limit - window.tokens
-        room = None if free is None else (max(free, reserve) if may_cut else free) - told
-        recalled = recall_for(recaller, renderer, request, match, window, room)
-        added = addition_of(recalled, notice, window.corrections, corrected)
-        if may_cut and limit is not None and added.tokens > max(limit - window.tokens, told):
-            window = cut_window(window, request, match, renderer, limit, reserve)
-            recalled = recall_for(recaller, renderer, request, match, window, limit - window.tokens - told)
-            added = addition_of(recalled, notice, window.corrections, corrected)
+        window, recalled, added = _with_fresh_notes(recaller, renderer, request, match, window, notice)
+        turn = _record_of(request, window, recalled, added, notice)
         degraded, reasons = recalled.degraded if recalled else None, explain.reasons(recalled, added)
-        # A notice tells of a forget, which a later try must not do again.
-        turn = Record(trace=request.trace_id, hampered=degraded is not None and notice is None)
-        if added.text:
-            block = block_of(recalled)
-            turn = replace(turn, id=new_id("b"), block=block.to_json() if block else None, notice=notice)
-            turn = replace(turn, corrections=list(window.corrections) if any(window.corrections) else [])
-            turn = replace(turn, origins=dict(added.origins))
+        if turn.id:
             renderer.keep(turn.id, added)
 
     additions = [*window.carried, added]
@@ -133,3 +113,49 @@ def memory_prompt(
         degraded = "over-budget"
     trace = explain.full_trace(request, match, window, renderer.pins, added, reasons, notice)
     return Prompt(items, trace, record, degraded)
+
+
+def _with_fresh_notes(
+    recaller: Recaller,
+    renderer: Renderer,
+    request: ChatRequest,
+    match: Match,
+    window: Window,
+    notice: str | None,
+) -> tuple[Window, Recalled | None, Addition]:
+    """Recall as if the room that a cut would make were free, and cut only if what was found does need it."""
+    corrected = renderer.corrected(window.corrections)
+    told = turn_addition(None, notice, corrected, window.corrections).tokens
+
+    def recall(window: Window, room: int | None) -> tuple[Window, Recalled | None, Addition]:
+        recalled = recall_for(recaller, renderer, request, match, window, room)
+        return window, recalled, addition_of(recalled, notice, window.corrections, corrected)
+
+    if (limit := limit_of(request, None)) is None:
+        return recall(window, None)
+    free, reserve = limit - window.tokens, reserve_for(request) + told
+    if not can_cut(window, request):
+        return recall(window, free - told)
+    _, recalled, added = recall(window, max(free, reserve) - told)
+    if added.tokens <= max(free, told):
+        return window, recalled, added
+    window = cut_window(window, request, match, renderer, limit, reserve)
+    return recall(window, limit - window.tokens - told)
+
+
+def _record_of(
+    request: ChatRequest, window: Window, recalled: Recalled | None, added: Addition, notice: str | None
+) -> Record:
+    # A notice tells of a forget, which a later try must not do again.
+    record = Record(trace=request.trace_id, hampered=bool(recalled and recalled.degraded) and notice is None)
+    if not added.text:
+        return record
+    block = block_of(recalled)
+    return replace(
+        record,
+        id=new_id("b"),
+        block=block.to_json() if block else None,
+        origins=dict(added.origins),
+        notice=notice,
+        corrections=list(window.corrections) if any(window.corrections) else [],
+    )
