@@ -9,6 +9,7 @@ import secrets
 import httpx
 import pytest
 
+from tests.support.server import serve
 from tests.support.upstream import Say
 
 CONVENTION = "In this repository we use pnpm, never npm."
@@ -122,3 +123,24 @@ def test_a_convention_reaches_every_round_of_the_next_run_in_its_project_alone(
 
     stored = proxy.person(person.user, persona="shop").call("GET", "/api/notes")["notes"]
     assert {note["text"] for note in stored} == {CONVENTION, TASK, "Done."}
+
+
+@pytest.mark.parametrize(
+    ("words", "subject", "key", "value", "role"),
+    [
+        ("Tests live in tests/unit and run with vitest.", "project", "test runner", "vitest", "instruction"),
+        ("We settled on Postgres rather than MySQL.", "the repo", "database", "Postgres", "profile"),
+    ],
+)
+def test_what_an_extractor_files_under_the_project_is_in_its_profile(
+    tmp_path, upstream, words, subject, key, value, role
+):
+    fact = {"quote": words, "subject": subject, "key": key, "value": value, "role": role}
+    upstream.on_task("extract", {"facts": [fact]})
+    with serve(tmp_path / "data", upstream=upstream.url, embedder="none") as server:
+        project = server.person(persona="shop")
+        for said in (words, TASK):
+            path, headers, body, *_ = claude_code(said, secrets.token_hex(8))
+            assert project.api.post(f"/v1{path}", headers=headers, json=body).is_success
+            project.flush()
+    assert value in upstream.chats[-1].prompt.partition("<profile>")[2].partition("</profile>")[0]

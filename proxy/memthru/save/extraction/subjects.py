@@ -16,6 +16,8 @@ from memthru.text.words import split_words, word_list
 
 SPEAKER = word_list("speaker")
 _NOT_A_SUBJECT = word_list("assistant")
+# "We use pnpm" is about the work at hand, which nobody needs to name.
+_AT_HAND = word_list("work_at_hand")
 _OWNER = re.compile(r"^(?:the[ _])?(?:(?:user(?:['’]s|s)?|my|our)[ _.]+(?=\w)(?!character$))?", re.IGNORECASE)
 
 
@@ -61,6 +63,8 @@ def subject_of(
 def _is_meant(subject: str, evidence: Evidence, batch: Batch, names: set[str], of_self: bool) -> bool:
     """Whether the words can be about this subject, who is not the user."""
     if _mentions(subject, evidence.sentence) or not is_english(evidence.sentence):
+        return True
+    if _AT_HAND.issuperset(split_words(subject)[-1:]):
         return True
     if (
         of_self
