@@ -28,7 +28,7 @@ jobs:
         run: >-
           docker exec --interactive --env KEYS=default/default:image-check memthru
           python - http://127.0.0.1:8400 < charts/memthru/files/check.py
-      - name: Check that the embedder loads without the hub
-        run: docker exec memthru memthru demo
+      - name: Check that both embedders load without the hub
+        run: docker exec memthru sh -c 'memthru download && memthru demo'
       - if: failure()
         run: docker logs memthru
