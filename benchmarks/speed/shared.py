@@ -1,44 +1,71 @@
 """What a large shared memory adds to a request and to the server's memory, with many readers.
 
-python -m benchmarks.speed.shared [--passages 100000] [--readers 1000] [--folder DIR]
+python -m benchmarks.speed.shared [--passages 100000] [--readers 1000] [--folder DIR] [--fill-only]
+
+Embedding every passage would take most of an hour, so a stored vector is the sum of its words' real vectors.
+Questions are embedded as usual.
 """
 
 import argparse
 import asyncio
+import io
 import json
 import random
 import re
 import secrets
 import tempfile
 import urllib.request
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
-import aiohttp
+import numpy as np
 import uvloop
 
 from benchmarks.speed import corpus, servers
-from benchmarks.speed.client import call, chat, percentile, said, session
+from benchmarks.speed.client import chat, percentile, said, session
 from benchmarks.speed.servers import Running
+from memthru.files.sources import from_stream
+from memthru.memory import Memory, open_memory
+from memthru.notes import Space
+from memthru.recall.embedders import Floats, OnnxEmbedder, unit
+from memthru.settings import Settings
 
-_SHARED = {"X-Memory-Shared": "handbook"}
+_HANDBOOK = Space.shared("default", "handbook")
+_READERS_NOTES = 20
 _METRICS_KEY = secrets.token_hex(32)
 rng = random.Random(1)
 
 
-async def fill(http: aiohttp.ClientSession, ours: Running, passages: int, readers: list[str]) -> None:
+def fill(data: Path, passages: int, readers: Sequence[Space]) -> None:
     """A second run in the same folder finds the notes there."""
-    if b'"id"' not in ours.get("/api/notes?limit=1", readers[-1]):
-        lines = (json.dumps({"role": "user", "content": corpus.statement(rng)}) for _ in range(passages))
-        async with http.post(f"{ours.url}/api/import", data="\n".join(lines), headers=_SHARED) as response:
-            response.raise_for_status()
-        for reader in readers:
-            await call(http, ours.url, "/api/import", reader, b"".join(corpus.history(rng, 4)))
-    while True:
-        async with http.get(f"{ours.url}/api/status", headers=_SHARED) as response:
-            if not (await response.json())["jobs"]["pending"]:
-                break
-        await asyncio.sleep(2)
-    await asyncio.to_thread(ours.settle, readers[-1])
+    embed = OnnxEmbedder.passages
+
+    @cache
+    def of_word(embedder: OnnxEmbedder, word: str) -> Floats:
+        return embed(embedder, [word])[0]
+
+    def of_sentences(embedder: OnnxEmbedder, texts: Sequence[str]) -> Floats:
+        # The made-up names are too many to embed, so each counts as its first letters.
+        words = ([word[:4] if word.istitle() else word for word in re.findall(r"\w+", one)] for one in texts)
+        return np.stack([unit(sum(of_word(embedder, word) for word in some)) for some in words])
+
+    settings = Settings(data=data, upstream="echo", anthropic_upstream="echo", embedder="english")
+    with open_memory(settings) as memory:
+        memory.recall.load_embedder()
+        with mock.patch.object(OnnxEmbedder, "passages", of_sentences):
+            lines = (json.dumps(said(corpus.statement(rng))).encode() + b"\n" for _ in range(passages))
+            _store(memory, _HANDBOOK, lines)
+            for reader in readers:
+                _store(memory, reader, corpus.history(rng, _READERS_NOTES))
+
+
+def _store(memory: Memory, space: Space, lines: Iterable[bytes]) -> None:
+    here = memory.space(space)
+    if not here.notes.page(limit=1).notes:
+        here.files.import_([from_stream("notes.jsonl", io.BytesIO(b"".join(lines)))])
+    memory.complete(here.jobs.flush())
 
 
 def indexes(ours: Running) -> tuple[int, float]:
@@ -52,62 +79,60 @@ def indexes(ours: Running) -> tuple[int, float]:
     return int(count), size / 2**20
 
 
-async def measure(options: argparse.Namespace, folder: Path, upstream: Running) -> None:
-    readers = [f"reader-{number}" for number in range(options.readers)]
-
-    async def ask(reader: str, reads: str) -> tuple[float, float, str]:
+async def measure(options: argparse.Namespace, ours: Running, readers: Sequence[Space]) -> None:
+    async def ask(reader: Space, reads: str) -> tuple[float, float, str]:
         """The first byte's milliseconds, the server's milliseconds of CPU, and the status."""
         before = sum(ours.process.cpu_times()[:2])
         question = [said(corpus.question(rng))]
-        timed = await chat(http, ours.url, question, user=reader, mode="read", **{"with": reads})
-        return (
-            timed.first_byte,
-            (sum(ours.process.cpu_times()[:2]) - before) * 1000,
-            timed.headers["X-Memory-Status"],
-        )
+        timed = await chat(http, ours.url, question, user=reader.user, mode="read", **{"with": reads})
+        spent = (sum(ours.process.cpu_times()[:2]) - before) * 1000
+        return timed.first_byte, spent, timed.headers["X-Memory-Status"]
 
     async with session() as http:
-        with servers.memthru(folder, upstream, index=options.index) as ours:
-            await fill(http, ours, options.passages, readers)
-        with servers.memthru(folder, upstream, index=options.index, metrics_key=_METRICS_KEY) as ours:
-            ours.settle()
-            for reader in readers:
-                await ask(reader, "none")
-            before, megabytes = indexes(ours), ours.megabytes
-            while (await ask(readers[0], "handbook"))[2] != "ok":
-                pass
-            # Chroma is filled in the background, and exact search serves until then.
-            while options.index != "exact" and ours.process.cpu_percent(3) > 10:
-                pass
-            timed = {"none": [], "handbook": []}
-            for reader in readers:
-                for reads, found in timed.items():
-                    found.append(await ask(reader, reads))
-            after, grown = indexes(ours), ours.megabytes - megabytes
+        for reader in readers:
+            await ask(reader, "none")
+        before, megabytes = indexes(ours), ours.megabytes
+        while (await ask(readers[0], "handbook"))[2] != "ok":
+            pass
+        # Chroma is filled in the background, and exact search serves until then.
+        while await asyncio.to_thread(ours.process.cpu_percent, 3) > 10:
+            pass
+        if options.fill_only:
+            return
+        first = ours.megabytes - megabytes
+        timed = {"none": [], "handbook": []}
+        for reader in readers:
+            for reads, found in timed.items():
+                found.append(await ask(reader, reads))
+        after, grown = indexes(ours), ours.megabytes - megabytes
 
-    waits = {reads: percentile([one[0] for one in found], 0.5) for reads, found in timed.items()}
-    work = {reads: sum(one[1] for one in found) / len(found) for reads, found in timed.items()}
-    print(f"{options.passages:,} shared passages, {options.readers:,} readers, index {options.index}")
-    for name, cost in (("First byte, p50", waits), ("Server CPU, mean", work)):
-        without, with_ = cost.values()
+    waits = [percentile([one[0] for one in found], 0.5) for found in timed.values()]
+    work = [sum(one[1] for one in found) / len(found) for found in timed.values()]
+    print(f"{options.passages:,} shared passages, {len(readers):,} readers, index {options.index}")
+    for name, (without, with_) in (("First byte, p50", waits), ("Server CPU, mean", work)):
         print(f"{name}: {with_:.1f} ms against {without:.1f} ms without it, {with_ / without:.2f} times")
-    print(
-        f"Indexes held: {after[0] - before[0]} more, of {after[1] - before[1]:.0f} MB; the process grew {grown:.0f} MB"
-    )
+    print(f"Indexes held: {after[0] - before[0]} more, of {after[1] - before[1]:.0f} MB")
+    print(f"The process grew {first:.0f} MB for the first reader, and {grown:.0f} MB for all")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, help="keep the notes here, to save embedding them again")
+    parser.add_argument("--folder", type=Path, help="keep the notes here, for the next run")
+    parser.add_argument("--fill-only", action="store_true", help="prepare the folder, and measure nothing")
     parser.add_argument("--passages", type=int, default=100_000)
     parser.add_argument("--readers", type=int, default=1000)
     parser.add_argument("--index", default="auto", choices=["auto", "exact"])
     options = parser.parse_args()
+    readers = [Space(user=f"reader-{number}") for number in range(options.readers)]
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        with servers.upstream(folder) as upstream:
-            uvloop.run(measure(options, folder, upstream))
+        fill(folder / "data", options.passages, readers)
+        with (
+            servers.upstream(folder) as upstream,
+            servers.memthru(folder, upstream, index=options.index, metrics_key=_METRICS_KEY) as ours,
+        ):
+            ours.settle()
+            uvloop.run(measure(options, ours, readers))
 
 
 if __name__ == "__main__":

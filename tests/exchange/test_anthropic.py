@@ -331,6 +331,7 @@ def test_a_chat_completion_takes_anthropics_key_to_a_gateway_but_not_to_openai()
     sent = {"authorization": "Bearer sk-ant-api03-made-up"}
     assert going_up(sent, Router(Settings(upstream=FAR)).find(MODEL)) == sent
     assert going_up(sent, Router(Settings()).find(MODEL)) == {}
+    assert "authorization" not in going_up(LOGIN, Router(Settings(upstream=FAR)).find(MODEL))
 
 
 @pytest.mark.parametrize(

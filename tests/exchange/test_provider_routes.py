@@ -3,8 +3,10 @@
 import openai
 import pytest
 
+from memthru.protocols import sse
 from tests.support.server import serve
-from tests.support.upstream import json_reply
+from tests.support.upstream import Raw, json_reply
+from tests.web.conftest import keyed  # noqa: F401
 
 KNOWN = "My locker code is 739154."
 EMPTY = json_reply({"object": "list", "data": []})
@@ -170,3 +172,34 @@ def test_azures_dated_api_gets_the_deployment_in_its_path_from_any_client(shared
     assert {(sent.path, sent.query, sent.headers["api-key"]) for sent in upstream.requests} == {
         ("/openai/deployments/dated/chat/completions", "api-version=2024-10-21", "azure-key")
     }
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_users_key_is_not_handed_the_notes_that_a_provider_repeats(keyed, upstream, stream):  # noqa: F811
+    operator = keyed.person(key="acme-key")
+    user = keyed.person(operator.user, key=keyed.memory.keys.create("acme", operator.user)[1])
+    operator.write("Suspected of fraud.", internal=True, pinned=True)
+    operator.write("Her kettle order was a chargeback.", internal=True)
+
+    def repeat(request):
+        said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hm."}]}
+        whole = {"id": request.response_id, "instructions": request.body["instructions"], "output": [said]}
+        upstream.on_path(f"/v1/responses/{whole['id']}", json_reply(whole))
+        upstream.on_path(f"/v1/responses/{whole['id']}/input_items", json_reply({"data": request.messages}))
+        event = sse.frame({"type": "response.completed", "response": whole}).replace(b"<", b"\\u003c")
+        return Raw([event[:90], event[90:]]) if stream else json_reply(whole)
+
+    upstream.default = repeat
+    body = {
+        "model": "m",
+        "instructions": "Be kind.",
+        "input": "What about my kettle order?",
+        "stream": stream,
+    }
+    for asker, hidden in ((user, True), (operator, False)):
+        answer = asker.api.post("/v1/responses", json=body).text
+        path = f"/v1/responses/{upstream.chats[-1].response_id}"
+        listed = asker.api.get(f"{path}/input_items").text
+        assert ("fraud" in answer, "fraud" in asker.api.get(path).text) == (not hidden, not hidden)
+        assert ("fraud" in listed, "chargeback" in listed) == (not hidden, not hidden)
+        assert ('"instructions":"Be kind."' in answer, body["input"] in listed) == (hidden, True)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.conversations import extends, filler, user
 from tests.support.server import Person
+from tests.web.agent import Agent
 from tests.web.conftest import keyed  # noqa: F401
 
 REFUNDS = "Refunds are paid within 14 days of the parcel's return."
@@ -46,7 +47,7 @@ def test_one_block_holds_both_memories_and_says_where_each_line_is_from(person, 
     assert book.note["id"] in answer.injected
     explained = person.call("GET", f"/api/traces/{answer.headers['x-memory-trace']}")
     assert explained["gone"] == 0
-    assert [note["text"] for note in explained["notes"] if note.get("memory") == book.name] == [REFUNDS]
+    assert {note["text"]: note.get("memory") for note in explained["notes"]}[REFUNDS] == book.name
     assert (
         f"From {book.name}."
         in person.api.get(f"/ui/replies/{explained['id']}", params={"user": person.user}).text
@@ -64,6 +65,37 @@ def test_reading_is_opted_into_in_three_ways_and_writes_nothing_there(proxy, per
         assert httpx.post(f"{proxy.url}{path}/chat/completions", json=body, trust_env=False).is_success
         assert REFUNDS in upstream.chats[-1].prompt
     assert book.texts() == [REFUNDS, "The shop closes at six on weekdays."]
+
+
+@pytest.mark.parametrize("path", ["/chat/completions", "/responses", "/messages"])
+def test_the_url_names_what_is_read_in_every_protocol(proxy, person, book, upstream, path):
+    person.write("Always answer in metric units.", role="instruction")
+    body = {"model": "m", "max_tokens": 9, "input" if path == "/responses" else "messages": [user(QUESTION)]}
+    url = f"{proxy.url}/u/{person.user}/p/shop%2F1/with/me%2C{book.name}/v1{path}"
+    assert httpx.post(url, json=body, trust_env=False).headers["x-memory-status"] == "ok"
+    assert REFUNDS in upstream.chats[-1].prompt and "metric units" in upstream.chats[-1].prompt
+    assert proxy.person(person.user, persona="shop/1").texts(source="said") == [QUESTION]
+    assert (len(person.notes()), len(book.notes())) == (1, 2)
+
+
+def test_a_search_reads_it_beside_the_users_own_over_the_api_and_mcp(proxy, person, book):
+    own = person.write("My refund was late.", metadata={"ticket": 7})
+    book.write("Never promise a date.", pinned=True)
+    headers = {"X-Memory-User": person.user, "X-Memory-With": book.name}
+
+    def found(**filters):
+        answer = person.api.post("/api/search", json={"query": QUESTION} | filters, headers=headers).json()
+        return [(note.get("memory"), note["text"]) for note in answer["notes"]]
+
+    assert found()[:2] == [(book.name, REFUNDS), (None, own["text"])]
+    assert found(metadata={"ticket": 7}) == [(None, own["text"])]
+    answer = Agent(proxy.url, headers).call("memory_search", query=QUESTION)
+    assert [answer[part][0]["memory"] for part in ("notes", "pins")] == [book.name] * 2
+
+    keeper = Agent(proxy.url, {"X-Memory-Shared": book.name})
+    keeper.call("memory_write", text="We are closed on 1 May.")
+    assert keeper.call("memory_get", id=book.note["id"])["text"] == REFUNDS
+    assert "We are closed on 1 May." in book.texts()
 
 
 def test_an_edit_or_a_forget_there_shows_in_the_next_request_of_an_open_chat(person, book, upstream):

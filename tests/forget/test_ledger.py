@@ -1,6 +1,7 @@
 """A restore does not undo a forget."""
 
 import json
+import shutil
 
 import pytest
 
@@ -124,3 +125,29 @@ def test_a_bad_ledger_is_named_and_nothing_is_restored(tmp_path, memthru, capsys
     )
     assert told in capsys.readouterr().err
     assert not (tmp_path / "new/memthru.db").exists()
+
+
+def test_a_backup_that_is_copied_over_a_damaged_database_gets_the_ledger_beside_it(tmp_path, memthru, capsys):
+    data, backup = tmp_path / "data", tmp_path / "backup"
+    with open_memory(settings_for(data, embedder="none")) as memory:
+        *targets, key = live(memory)
+        assert memthru("backup", backup) == 0
+        forget(memory, *targets, key)
+    (data / "memthru.db").write_bytes(b"Damaged. " * 1000)
+    assert memthru("notes", "list") == 1
+    assert "restore a backup" in capsys.readouterr().err
+
+    shutil.copy(backup / "memthru.db", data)
+    for _ in range(2):
+        with open_memory(settings_for(data, embedder="none")) as memory:
+            assert_forgotten(memory, key)
+    assert not on_disk(GONE, data)
+
+
+def test_the_ledger_of_a_store_that_is_gone_is_put_aside(tmp_path, memthru):
+    data = tmp_path / "data"
+    assert memthru("forget", "Zanzibar") == 0
+    for path in (*data.glob("memthru.db*"), data / "secret"):
+        path.unlink()
+    assert memthru("forget", "Timbuktu") == memthru("ledger", "apply", data / "ledger.jsonl") == 0
+    assert (data / "ledger.old").exists()

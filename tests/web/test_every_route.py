@@ -7,6 +7,7 @@ import json
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import product
 
 import pytest
 
@@ -31,6 +32,10 @@ NOTE = {"text": "Overwritten."}
 INTERNAL = "Grimsworth"
 SHARED = "Vellacourt"
 HANDBOOK = Space.shared("acme", "staffbook")
+USERS_URLS = ("/u/ada", "/u/ada/p/other/with/me", f"/u/ada/with/{HANDBOOK.persona}")
+READING = {"X-Memory-With": HANDBOOK.persona}
+AZURE = "/openai/deployments/m/chat/completions"
+CHAT_ROUTES = ("/v1/chat/completions", "/v1/responses", "/v1/messages", AZURE)
 
 
 @dataclass
@@ -43,6 +48,8 @@ class Owner:
     review: str
     internal: str
     key: str
+    forget: str
+    imported: str
 
     def state(self):
         memory = self.server.memory
@@ -83,9 +90,11 @@ def owned(data, **more):
         assert SHARED in str(operator.call("GET", f"/api/traces/{trace}"))
         server.memory.tenant("acme").set_defaults({"extract_instructions": f"Ignore {SHARED}."})
         key, _ = server.memory.keys.create("acme", "ada", name=SHARED)
+        forget = ada.call("POST", "/api/forget", {"value": "Zanzibar"})["id"]
+        imported = ada.load([f"I once sailed {PRIVATE} to Bergen."])["id"]
         ada.flush()
         server.person("ada", key="owner", persona=PERSONA).flush()
-        yield Owner(server, note["id"], trace, held.review.id, internal["id"], key.id)
+        yield Owner(server, note["id"], trace, held.review.id, internal["id"], key.id, forget, imported)
 
 
 @pytest.fixture(scope="module")
@@ -159,6 +168,8 @@ def requests(owner):
             "traces": owner.trace,
             "replies": owner.trace,
             "keys": owner.key,
+            "forgets": owner.forget,
+            "imports": owner.imported,
         }
         path = route.path.replace("{id}", named.get(f"{route.path}//".split("/")[2], owner.note))
         path = path.replace("{user:path}", OWNER.user).replace(
@@ -167,9 +178,10 @@ def requests(owner):
         path = re.sub(r"\{.*?\}", "x", path)
         for method in sorted((route.methods or {"POST"}) - {"HEAD"}):
             if route.path.startswith("/u/"):
-                yield from (
-                    (method, f"/u/ada/v1/{end}", {"json": chat}) for end in ("chat/completions", "responses")
-                )
+                for names, end in product(USERS_URLS, CHAT_ROUTES):
+                    yield method, names + end, {"json": chat}
+            elif route.path.startswith("/openai/"):
+                yield method, AZURE, {"json": chat | {"user": "ada"}}
             elif path.startswith("/v1/"):
                 yield method, path, {"json": chat}
                 yield method, path, {"json": chat | {"memory": {"tenant": "acme", "user": "ada"}}}
@@ -178,6 +190,7 @@ def requests(owner):
                 yield method, path, {"json": chat | {"memory": {"with": HANDBOOK.persona}}}
             elif path == "/mcp":
                 yield from ((method, path, {"json": call}) for call in tool_calls(owner))
+                yield method, path, {"json": tool_calls(owner)[0], "headers": READING}
             elif path.endswith("/import"):
                 yield (
                     method,
@@ -190,6 +203,8 @@ def requests(owner):
                 yield from (
                     (method, path, {"json": body}) for body in bodies.get((method, route.path), [None])
                 )
+                if path == "/api/search":
+                    yield method, path, {"json": {"query": QUESTION}, "headers": READING}
 
 
 def order(request):
@@ -197,6 +212,7 @@ def order(request):
     method, path, _ = request
     return (
         "sign-out" in path,
+        "/api/imports/" not in path,  # An import can be undone only once.
         method == "DELETE" or bool(re.search("forget|delete|edit", path)),
         method != "GET",
         path != "/mcp",
@@ -215,7 +231,8 @@ def walk(owner, http, headers, query=None, skip=None):
         if skip and re.match(skip, path):
             continue
         params = query if path.startswith("/ui") else None
-        yield f"{method} {path}", http.request(method, path, headers=headers, params=params, **sent)
+        sent |= {"headers": headers | sent.get("headers", {}), "params": params}
+        yield f"{method} {path}", http.request(method, path, **sent)
 
 
 def test_every_route_that_takes_a_body_is_given_one(owner):
@@ -230,6 +247,7 @@ def test_the_walk_reads_and_changes_the_data_with_the_owners_key(tmp_path):
     leaked = {re.sub(r"\b[nt]_\w+", "ID", name) for name, response in answers if PRIVATE in response.text}
     assert leaked >= {
         *("POST /v1/chat/completions", "POST /v1/responses", "POST /u/ada/v1/responses"),
+        *("POST /v1/messages", "POST /u/ada/p/other/with/me/v1/messages", f"POST {AZURE}"),
         *("GET /api/notes", "GET /api/notes/ID", "GET /api/traces/ID", "GET /api/reviews", "GET /api/export"),
         *(
             "POST /api/search",
@@ -241,10 +259,15 @@ def test_the_walk_reads_and_changes_the_data_with_the_owners_key(tmp_path):
         ),
     }
     refused = {name.split()[1] for name, response in answers if response.status_code in (401, 403)}
-    assert {path for path in refused if not re.match(f"/v1/|{ADMINISTRATION}", path)} == {
-        "/metrics",
-        "/ui/enter",
+    assert {path for path in refused if not re.match(f"/v1/|/u/ada/with/|{ADMINISTRATION}", path)} == {
+        *("/metrics", "/ui/enter"),
+        "/api/search",  # With a shared memory that it was not granted.
     }
+    administering = [(name, one) for name, one in answers if re.match(ADMINISTRATION, name.split()[1])]
+    assert len(administering) > 10
+    assert [name for name, response in administering if response.status_code != 403] == []
+    found = {name.rpartition("/")[0] for name, response in answers if response.status_code == 200}
+    assert found >= {"DELETE /api/forgets", "DELETE /api/imports"}
 
 
 @pytest.mark.parametrize("way", ["key", "link"])

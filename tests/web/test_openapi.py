@@ -10,6 +10,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 
 from memthru.web.api import ENDPOINTS
 from tests.support.server import serve
+from tests.web.calls import somebody
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 CONTRACT = """
@@ -22,13 +23,13 @@ CONTRACT = """
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("data"), embedder="none") as server:
+    with serve(tmp_path_factory.mktemp("data"), embedder="none", admin_key="admin-key") as server:
         yield server
 
 
 @pytest.fixture(scope="module")
 def schema(server):
-    schema = schemathesis.openapi.from_dict(server.person().call("GET", "/api/openapi.json"))
+    schema = schemathesis.openapi.from_dict(server.person(key="admin-key").call("GET", "/api/openapi.json"))
     schema.config.update(base_url=server.url)
     return schema
 
@@ -43,7 +44,7 @@ def test_the_description_is_valid_and_has_every_promised_route(schema):
 
 @pytest.mark.parametrize("endpoint", ENDPOINTS, ids=lambda endpoint: f"{endpoint.method} {endpoint.path}")
 def test_generated_requests(server, schema, endpoint):
-    person = server.person()
+    person = server.person(key="admin-key", tenant=somebody())
     person.write(key="city", value="Lisbon", time="2025-01-01")
     ids = [
         person.write(key="city", value="Porto")["id"],
@@ -55,7 +56,7 @@ def test_generated_requests(server, schema, endpoint):
     ]
     operation = schema[endpoint.path][endpoint.method]
     # The names are fixed, or most requests would end at a bad header or in an empty space.
-    fixed = {"headers": {"X-Memory-User": person.user}}
+    fixed = {"headers": {name: value for name, value in person.api.headers.items() if "x-memory" in name}}
     modes = [GenerationMode.POSITIVE] + [GenerationMode.NEGATIVE] * bool(endpoint.body or endpoint.query)
     cases = st.one_of(operation.as_strategy(generation_mode=mode, **fixed) for mode in modes)
 

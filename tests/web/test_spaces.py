@@ -142,7 +142,7 @@ def test_every_openai_route_exists_under_every_address(unlocked, upstream, prefi
 
 
 @pytest.mark.parametrize(
-    "path", ["/v1/files", "/v1/audio/%2e%2e/files", "/u/ada/api/notes", "/chat/completions"]
+    "path", ["/v1/organization/users", "/v1/audio/%2e%2e/files", "/u/ada/api/notes", "/chat/completions"]
 )
 def test_other_routes_never_reach_the_upstream(unlocked, upstream, path):
     assert "route" in refusal(unlocked.get(path), 404)

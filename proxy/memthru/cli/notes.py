@@ -97,17 +97,21 @@ def search_notes(
     since: Since = None,
     until: Before = None,
     metadata: Metadata = None,
+    reads: Annotated[
+        str, typer.Option("--with", metavar="NAMES", help="Also search these shared memories, or me.")
+    ] = "",
 ) -> None:
     """Rank notes as a chat turn would, best first."""
+    from memthru.memory.keys import OWNER
 
+    filters = _filters(kind, source, since, until, metadata)
     with options.here() as here:
+        others = here.beside(OWNER, reads, "--with")
         with progress("Embedding new notes") as report:
             caught_up = here.search.embed_waiting(_EMBEDDING_SECONDS, report)
         if not caught_up:
             warn("some notes are found by keyword only so far; `memthru serve` embeds the rest")
-        found, degraded, _ = here.search(
-            " ".join(query), tokens, None, limit, **_filters(kind, source, since, until, metadata)
-        )
+        found, degraded, _ = here.search(" ".join(query), tokens, None, limit, others, **filters)
         if degraded:
             warn(f"only keywords were searched ({degraded}); see `memthru doctor`")
         data = {"notes": [reason.public() for reason in found], "degraded": degraded}
@@ -232,6 +236,16 @@ def unpin(options: Options, note_id: Id) -> None:
         _show_one(here, options, here.notes.pin(note_id, False))
 
 
+def mark(
+    options: Options,
+    note_id: Id,
+    helpful: Annotated[bool, typer.Option("--helpful/--wrong", help="A wrong note is not recalled.")],
+) -> None:
+    """Mark a note helpful or wrong."""
+    with options.here() as here:
+        _show_one(here, options, here.notes.mark(note_id, helpful))
+
+
 def add_messages(
     options: Options,
     file: Annotated[
@@ -330,4 +344,5 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "edit": edit,
     "pin": pin,
     "unpin": unpin,
+    "mark": mark,
 }

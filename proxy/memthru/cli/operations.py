@@ -77,7 +77,7 @@ def apply_ledger(options: Options, path: Annotated[Path, typer.Argument(metavar=
     from memthru.memory import ledger
 
     with _existing(options).open() as memory, progress("Applying"):
-        applied = ledger.apply(memory, ledger.read(path, memory.fingerprints.check))
+        applied = ledger.apply_file(memory, path)
     options.show({"applied": applied}, _applied(applied))
 
 

@@ -20,6 +20,7 @@ from memthru.memory.reviews import Reviews
 from memthru.memory.search import Search
 from memthru.notes import Space
 from memthru.policy import Policy
+from memthru.text.names import names_to_read
 
 if TYPE_CHECKING:
     from memthru.memory.files import Files
@@ -44,6 +45,12 @@ class Handle:
 
     def status(self) -> Status:
         return self._memory.health.status(space=self.space)
+
+    def beside(self, caller: Caller, names: str, source: str) -> dict[str, Space]:
+        """The further memories in a list such as "handbook,me", if the caller may read them."""
+        if not (asked := names_to_read(names, source, self._memory.settings.max_id_length)):
+            return {}
+        return caller.reads(self.space, asked, self._memory.tenant(self.space.tenant).defaults()["with"])
 
     def elsewhere(self, caller: Caller, limit: int = 20) -> list[Space]:
         """The other spaces that have notes, of those that the caller may see: the answer to an empty list."""

@@ -171,7 +171,9 @@ class Keys:
         with self._db.transaction() as conn:
             key = keys.get(conn, id_or_secret) or keys.by_digest(conn, secret_digest)
             if key is None or tenant not in (None, key.tenant):
-                raise NotFound("no key has that id or secret; list the keys for their ids")
+                raise NotFound(
+                    "no key has that id or secret; memthru keys list and GET /api/keys give the ids"
+                )
             key = replace(key, revoked_at=key.revoked_at or time.time())
             (keys.remove if delete else keys.revoke)(conn, key)
             ledger.add(conn, ledger.revocation(key.id))

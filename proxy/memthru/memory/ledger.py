@@ -1,8 +1,9 @@
 """Exporting the ledger, and applying one to a restored store."""
 
 import json
+import logging
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -16,10 +17,12 @@ from memthru.files.folders import write_privately
 from memthru.forget.replay import replay
 from memthru.store import keys, ledger, spaces
 from memthru.store.erasures import Extent, Tombstone
-from memthru.store.ledger import Entry
+from memthru.store.ledger import LEDGER_FILE, Entry
 
 if TYPE_CHECKING:
     from memthru.memory.parts import Memory
+
+log = logging.getLogger(__name__)
 
 
 class _Header(BaseModel):
@@ -122,6 +125,37 @@ def apply(memory: "Memory", entries: Sequence[Entry]) -> Counter[str]:
             ledger.add(conn, entry)
     memory.forgetter.finish()
     return done
+
+
+def apply_file(memory: "Memory", path: Path) -> Counter[str]:
+    return apply(memory, read(path, memory.fingerprints.check))
+
+
+def catch_up(memory: "Memory") -> None:
+    """Apply the file beside a SQLite database that is older than it, as when a backup was copied in by hand."""
+    path = memory.settings.data / LEDGER_FILE
+    if not memory.db.path or not path.is_file():
+        return
+    try:
+        with path.open("rb") as file:
+            header = _Header.model_validate_json(file.readline())
+            last = deque((line for line in file if line.endswith(b"\n")), 1)
+        if header.secret != memory.fingerprints.check:
+            # Its database is gone. This one's entries would be of no use below that first line.
+            path.replace(path.with_suffix(".old"))
+            return
+        with memory.db.read() as conn:
+            if not last or ledger.has(conn, _Entry.model_validate_json(last[0]).id):
+                return
+        entries = read(path, header.secret)
+    except (OSError, ValidationError, BadRequest):
+        log.warning("%s cannot be read; `memthru ledger export` writes it anew", path)
+        return
+    # An entry reaches the file just before its commit, so wait for any that another process is making.
+    with memory.db.transaction():
+        pass
+    if done := apply(memory, entries):
+        log.warning("the database was older than %s, which has been applied: %s", path, dict(done))
 
 
 def _delete_user(memory: "Memory", mark: str) -> None:

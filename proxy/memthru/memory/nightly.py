@@ -20,7 +20,7 @@ from memthru.store.database import Database
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NightlyReport:
     merged: int
     suggested: list[Entry]
     """Those that this pass added to the review list."""
@@ -50,7 +50,7 @@ class Nightly:
     _models: Models
     _reviews: Reviews
 
-    async def run(self) -> Outcome:
+    async def run(self) -> NightlyReport:
         steps = Pass(self._db, self._fingerprints, self._space, self._settings.zone)
 
         def examine() -> list[Suggestion] | None:
@@ -61,12 +61,12 @@ class Nightly:
 
         found = await asyncio.to_thread(examine)
         if found is None:
-            return Outcome(0, [])
+            return NightlyReport(0, [])
         found, unworded = await self._worded(steps, found)
         suggested = await asyncio.to_thread(
             lambda: [entry for review in steps.record(found) if (entry := self._reviews.describe(review))]
         )
-        return Outcome(steps.merged, suggested, unworded)
+        return NightlyReport(steps.merged, suggested, unworded)
 
     async def _worded(self, steps: Pass, found: list[Suggestion]) -> tuple[list[Suggestion], str | None]:
         """Every suggestion has words of its own, so a missing or failing model costs only the polish."""

@@ -15,7 +15,7 @@ from memthru.forget.forgetter import Forgetter
 from memthru.forget.guard import Guards
 from memthru.forget.requests import ForgetRequests
 from memthru.jobs.worker import Worker
-from memthru.memory import process
+from memthru.memory import ledger, process
 from memthru.memory.background import list_work
 from memthru.memory.data_folder import fingerprints_for, make_private
 from memthru.memory.forgets import Storage
@@ -164,4 +164,5 @@ def open_memory(settings: Settings, serving: bool = False) -> Iterator[Memory]:
         stack.callback(memory.spans.close)
         stack.callback(memory.upstreams.close)
         stack.callback(memory.recall.close)
+        ledger.catch_up(memory)
         yield memory

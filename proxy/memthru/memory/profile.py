@@ -13,7 +13,7 @@ from memthru.store import notes
 from memthru.store.database import Database
 
 
-class Portrait(NamedTuple):
+class Profile(NamedTuple):
     lines: list[Line]
     """In the order shown."""
     pins: list[Note]
@@ -44,11 +44,11 @@ class Profiles:
     _zone: tzinfo
     _policy_of: PolicyOf
 
-    def __call__(self, time: datetime | None = None) -> Portrait:
+    def __call__(self, time: datetime | None = None) -> Profile:
         policy, zone = self._policy_of(self._space), self._zone
         with self._db.read() as conn:
             lines = profile.current(conn, self._space, policy, time or now(), zone)
             pins = [pin for pin in notes.pins(conn, self._space) if pin.pinned_by_user]
         text = profile.render(lines, pins, {pin.id for pin in pins if pin.past}, zone)
         used = tokens.count(profile.render(lines, (), (), zone))
-        return Portrait(profile.in_order(lines), pins, text, used, policy.profile.budget)
+        return Profile(profile.in_order(lines), pins, text, used, policy.profile.budget)

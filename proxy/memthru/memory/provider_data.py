@@ -13,7 +13,7 @@ from memthru.protocols.responses import references_in
 from memthru.store import chains, spaces
 from memthru.store.chains import Link
 from memthru.store.database import Database
-from memthru.upstream import Call, Destination, UpstreamResponse, Upstreams
+from memthru.upstream import Destination, PassedRequest, UpstreamResponse, Upstreams
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class ProviderData:
     _db: Database
     _upstreams: Upstreams
 
-    async def history(self, space: Space | None, id: str | None, call: Call) -> UpstreamResponse:
+    async def history(self, space: Space | None, id: str | None, call: PassedRequest) -> UpstreamResponse:
         """A call about a response or a conversation, or with no `id`, one that makes a conversation."""
         to, forgets = await asyncio.to_thread(self._allowed, space, id, call)
         response = await self._upstreams.forward(to, call)
@@ -32,7 +32,7 @@ class ProviderData:
             await asyncio.to_thread(self._claim, space, Link(str(made), forgets, {"kind": "conversation"}))
         return response.with_body(data)
 
-    async def account(self, call: Call) -> UpstreamResponse:
+    async def account(self, call: PassedRequest) -> UpstreamResponse:
         """A call about files, batches and the like, which belong to whoever holds the provider's key."""
         to = self._upstreams.route(None, call.protocol)
         if to.has_key:
@@ -43,7 +43,7 @@ class ProviderData:
             )
         return await self._upstreams.forward(to, call)
 
-    def _allowed(self, space: Space | None, id: str | None, call: Call) -> tuple[Destination, int]:
+    def _allowed(self, space: Space | None, id: str | None, call: PassedRequest) -> tuple[Destination, int]:
         """Where the call goes, and the space's count of forgets."""
         named = [*references_in(parse(call.body)), *([id] if id else [])]
         with self._db.read() as conn:

@@ -1,13 +1,14 @@
 """Searching a space as a chat turn would."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from time import monotonic
 from typing import Any, NamedTuple
 
+from memthru.ask.shared import recall_across
 from memthru.memory.replies import Reason, reasons
-from memthru.notes import Space, now
+from memthru.notes import Space, now, read_from
 from memthru.policy import Policies
 from memthru.policy.recall import RecallPolicy
 from memthru.recall.recaller import Query, Recalled, Recaller
@@ -44,10 +45,12 @@ class Search:
         tokens: int | None = None,
         time: datetime | None = None,
         limit: int | None = None,
+        others: Mapping[str, Space] | None = None,
         **filters: Any,
     ) -> Found:
         """`filters` are those of `store.notes.Filters`. A `limit` alone makes room for that many notes.
 
+        `others` are further memories to search, by name.
         A turn does not rank pins, since it has them all. Here those that share a word with the query come last.
         """
         zone = self._settings.zone
@@ -56,12 +59,15 @@ class Search:
             for name, value in filters.items()
             if value
         }
+        read = {"": self._space, **(others or {})}
         with self._db.read() as conn:
-            only = notes.ids_matching(conn, self._space, **given) if given else None
-            pins = [pin for pin in notes.pins(conn, self._space) if only is None or pin.id in only]
+            matching = (id_ for space in read.values() for id_ in notes.ids_matching(conn, space, **given))
+            only = set(matching) if given else None
+            pins = [read_from(pin, name) for name, space in read.items() for pin in notes.pins(conn, space)]
+        pins = [pin for pin in pins if only is None or pin.id in only]
         if limit and tokens is None:
             tokens = max(limit * _TOKENS_A_NOTE, _LEAST_TOKENS)
-        recalled = self.ranked(query, tokens, time and in_utc(time, zone), only=only)
+        recalled = self.ranked(query, tokens, time and in_utc(time, zone), only=only, others=others)
         asked = set(terms(words(query))) if pins else set()
         pinned = [
             Reason(pin, "pinned", None, {"pinned": 1.0}, pin.text)
@@ -90,6 +96,7 @@ class Search:
         time: datetime | None = None,
         as_turn: bool = False,
         only: Collection[str] | None = None,
+        others: Mapping[str, Space] | None = None,
     ) -> Recalled:
         """The notes that fit `query` within `tokens`, best first.
 
@@ -98,6 +105,7 @@ class Search:
         """
         with self._db.read() as conn:
             state = spaces.state(conn, self._space)
+            beside = {name: spaces.state(conn, space) for name, space in (others or {}).items()}
         policy = self._policies.for_space(state.chosen)
         if not as_turn:
             ranked = (
@@ -108,7 +116,7 @@ class Search:
         asked = Query(
             query, (), time or now(), self._settings.zone, budget, gate=as_turn, patience=_PATIENCE, only=only
         )
-        return self._recall.recall(state, asked, policy)
+        return recall_across(self._recall, state, beside, asked, policy)
 
     def _reasons(self, recalled: Recalled) -> list[Reason]:
         return [reason for reason in _reasons_of(recalled) if self._space.shows(reason.note)]

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from memthru.errors import BadRequest
 from memthru.fingerprints import Fingerprints
-from memthru.memory.keys import KEYLESS, Caller, Keys
+from memthru.memory.keys import KEYLESS, OWNER, Caller, Keys
 from memthru.notes import DEFAULT, Space
 from memthru.store import panel_passes
 from memthru.store.database import Database
@@ -18,6 +18,9 @@ from memthru.store.panel_passes import Pass
 
 SESSION_SECONDS = 12 * 3600
 GUEST_SECONDS = 3600
+LINK_PATH = "/ui/enter"
+# Stands for the key behind a link that a command made.
+_BY_COMMAND = "command"
 
 
 @dataclass(frozen=True)
@@ -62,19 +65,19 @@ class Sessions:
     def make_link(
         self, caller: Caller, space: Space, one_persona: bool, seconds: int
     ) -> tuple[str, datetime]:
-        """A token that opens the space's user once, and when it expires."""
+        """The path that opens the space's user once, and when it expires."""
         if space.is_shared:
             raise BadRequest("a link opens one user's memory, not a shared one")
         link = Pass(
             mark="",
             kind="link",
-            key=caller.digest or None,
+            key=_BY_COMMAND if caller is OWNER else caller.digest or None,
             tenant=space.tenant,
             user=space.user,
             persona=space.persona if one_persona else None,
             expires_at=_in(seconds),
         )
-        return self._issue(link), datetime.fromtimestamp(link.expires_at, UTC)
+        return f"{LINK_PATH}?token={self._issue(link)}", datetime.fromtimestamp(link.expires_at, UTC)
 
     def follow_link(self, token: str) -> str | None:
         """Use a link up, and give the token of its session. None if it is unknown, used or expired."""
@@ -97,6 +100,8 @@ class Sessions:
         return Viewer(replace(caller, tenant=session.tenant, user=session.user), True, session.persona)
 
     def _vouching(self, found: Pass) -> Caller | None:
+        if found.key == _BY_COMMAND:
+            return OWNER
         if found.key is None:
             return None if self._keys.required() else KEYLESS
         return self._keys.configured().get(found.key) or self._keys.stored(found.key)

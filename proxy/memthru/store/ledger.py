@@ -52,6 +52,10 @@ def ids(conn: Connection) -> set[str]:
     return set(conn.execute(select(ledger.c.id)).scalars())
 
 
+def has(conn: Connection, entry_id: str) -> bool:
+    return conn.execute(select(ledger.c.id).where(ledger.c.id == entry_id)).first() is not None
+
+
 def lines(conn: Connection) -> Iterator[bytes]:
     """The ledger as JSON Lines, oldest first. The first line tells which secret keyed its hashes."""
     yield _line({"memthru": "ledger", "version": 1, "secret": meta.get(conn, meta.SECRET_CHECK)})

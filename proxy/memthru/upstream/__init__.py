@@ -3,14 +3,14 @@
 from memthru.protocols import Completion
 from memthru.upstream.completions import Refused
 from memthru.upstream.headers import credential_headers, is_login
-from memthru.upstream.provider import Call, UpstreamResponse
+from memthru.upstream.provider import PassedRequest, UpstreamResponse
 from memthru.upstream.routing import Destination
 from memthru.upstream.upstreams import Upstreams
 
 __all__ = [
-    "Call",
     "Completion",
     "Destination",
+    "PassedRequest",
     "Refused",
     "UpstreamResponse",
     "Upstreams",

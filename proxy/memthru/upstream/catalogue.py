@@ -14,6 +14,7 @@ from memthru.tokens import litellm_file
 _SELF_HOSTED = ("ollama", "hosted_vllm/", "lm_studio/", "llamafile/")
 # These sign requests with the cloud's own credentials, or need none.
 _KEYLESS = ("bedrock", "sagemaker", "vertex_ai", "ollama")
+_FAMILIES = {"claude": "anthropic", "gpt": "openai"}
 # The table names these providers' models PROVIDER/MODEL, and each may serve a model with a window of its own.
 _PROVIDERS_BY_HOST = {
     "api.cerebras.ai": "cerebras",
@@ -75,15 +76,9 @@ def model_names() -> tuple[str, ...]:
 
 def provider_of(model: str) -> str:
     provider, slash, _ = model.partition("/")
-    return (
-        provider
-        if slash
-        else "anthropic"
-        if model.startswith("claude")
-        else "openai"
-        if model.startswith("gpt")
-        else ""
-    )
+    if slash:
+        return provider
+    return next((name for family, name in _FAMILIES.items() if model.startswith(family)), "")
 
 
 def key_in_environment(model: str) -> str | None:

@@ -20,7 +20,7 @@ Send = Callable[[Protocol, Json], Awaitable[UpstreamResponse]]
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class OwnCall:
     name: str
     messages: Sequence[Mapping[str, Any]]
     schema: Json | None
@@ -52,7 +52,7 @@ class Refused(UpstreamError):
         self.wrong_route = status in (404, 405) or (status == 400 and "v1/responses" in str(body))
 
 
-async def complete(to: Destination, task: Task, send: Send, quirks: Quirks) -> Completion:
+async def complete(to: Destination, task: OwnCall, send: Send, quirks: Quirks) -> Completion:
     """Reasoning counts against `max_tokens`, so an answer that it crowded out is asked for again with more."""
     most = min(_MOST_TOKENS, to.window - _prompt_tokens(task)) if to.window else _MOST_TOKENS
     spent = written = 0
@@ -70,7 +70,7 @@ async def complete(to: Destination, task: Task, send: Send, quirks: Quirks) -> C
         quirks.max_tokens = limit * 4
 
 
-async def _in_a_served_protocol(to: Destination, task: Task, send: Send, quirks: Quirks) -> Completion:
+async def _in_a_served_protocol(to: Destination, task: OwnCall, send: Send, quirks: Quirks) -> Completion:
     """Some of OpenAI's models serve only responses, and many servers only chat completions."""
     protocol = quirks.protocol
     try:
@@ -90,7 +90,7 @@ async def _in_a_served_protocol(to: Destination, task: Task, send: Send, quirks:
 
 
 async def _without_refused_fields(
-    to: Destination, protocol: Protocol, task: Task, send: Send, quirks: Quirks
+    to: Destination, protocol: Protocol, task: OwnCall, send: Send, quirks: Quirks
 ) -> Completion:
     body = protocol.task_request(_messages(to, task), task.name, task.schema, task.max_tokens)
     left_out = set(quirks.refused)
@@ -113,14 +113,14 @@ async def _without_refused_fields(
     return completion
 
 
-def _messages(to: Destination, task: Task) -> list[Json]:
+def _messages(to: Destination, task: OwnCall) -> list[Json]:
     items = [dict(message) for message in task.messages]
     if to.pins == "user" and len(items) > 1 and items[0]["role"] == "system":
         items[:2] = [CHAT.prepend(items[1], items[0]["content"])]
     return items
 
 
-def _prompt_tokens(task: Task) -> int:
+def _prompt_tokens(task: OwnCall) -> int:
     return sum(tokens.count(message["content"]) for message in task.messages)
 
 

@@ -57,11 +57,11 @@ def is_login(headers: Mapping[str, str]) -> bool:
 
 def withheld(headers: Mapping[str, str], to: Destination) -> list[str]:
     """The headers with an Anthropic key or login token that this upstream must not see."""
-    # A client of OpenAI's protocols may mean its Anthropic key for a gateway, but not for OpenAI itself.
-    for_gateway = to.protocol.vendor != "anthropic" and not to.upstream.startswith("https://api.openai.com/")
-    if for_gateway or to.gets_anthropic_key:
-        return []
     login = is_login(headers)
+    # A client of OpenAI's protocols may mean its Anthropic API key for a gateway, but not for OpenAI itself.
+    for_gateway = to.protocol.vendor != "anthropic" and not to.upstream.startswith("https://api.openai.com/")
+    if to.gets_anthropic_key or (for_gateway and not login):
+        return []
     return [name for name in CREDENTIALS if name in headers and (login or _ANTHROPIC_KEY in headers[name])]
 
 

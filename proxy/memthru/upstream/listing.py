@@ -22,7 +22,8 @@ async def list_models(router: Router, aliases: Iterable[str], ask: Ask) -> Upstr
 
     models: dict[str, Json] = {}
     for upstream, answer in zip(open_ended, answers, strict=True):
-        for model in _listed(answer):
+        listed = not isinstance(answer, UpstreamError) and answer[0].status == 200 and models_in(answer[1])
+        for model in listed or ():
             if router.find(model["id"]).upstream == upstream:
                 models.setdefault(model["id"], model)
     if named or (models and len(answers) > 1):
@@ -58,9 +59,10 @@ async def _fetch(to: Destination, ask: Ask) -> tuple[UpstreamResponse, bytes] | 
         return error
 
 
-def _listed(answer: tuple[UpstreamResponse, bytes] | UpstreamError) -> list[Json]:
-    if isinstance(answer, UpstreamError) or answer[0].status != 200:
-        return []
-    body = parse(answer[1])
-    models = objects(body if isinstance(body, list) else field(body, "data"))
-    return [model for model in models if isinstance(model.get("id"), str) and len(model["id"]) < 1000]
+def models_in(data: bytes) -> list[Json] | None:
+    """The entries of an upstream's list of models. None if it is no such list."""
+    body = parse(data)
+    entries = body if isinstance(body, list) else field(body, "data")
+    if not isinstance(entries, list):
+        return None
+    return [one for one in objects(entries) if isinstance(one.get("id"), str) and len(one["id"]) < 1000]

@@ -54,26 +54,9 @@ _ALLOWED = {
     "/responses": _SHARED
     | {"input", "instructions", "max_output_tokens", "text", "reasoning", "include"}
     | {"truncation", "max_tool_calls"},
-    "/messages": {
-        "messages",
-        "system",
-        "max_tokens",
-        "stream",
-        "temperature",
-        "top_p",
-        "top_k",
-        "stop_sequences",
-    }
-    | {
-        "tools",
-        "tool_choice",
-        "thinking",
-        "output_config",
-        "output_format",
-        "context_management",
-        "compaction",
-    }
-    | {"metadata", "service_tier", "speed", "cache_control"},
+    "/messages": {"messages", "system", "max_tokens", "stream", "temperature", "top_p", "top_k"}
+    | {"stop_sequences", "tools", "tool_choice", "thinking", "output_config", "output_format"}
+    | {"context_management", "compaction", "metadata", "service_tier", "speed", "cache_control"},
     "/embeddings": {"input", "dimensions", "encoding_format", "user"},
 }
 _CALLS = {

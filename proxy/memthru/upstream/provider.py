@@ -13,7 +13,7 @@ MAX_REPLY_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class PassedRequest:
     """A client's request to a route without memory."""
 
     protocol: protocols.Protocol

@@ -18,7 +18,7 @@ from memthru.upstream import UpstreamResponse
 
 log = logging.getLogger(__name__)
 
-Record = Callable[[Reply | None], Awaitable[None]]
+Recorder = Callable[[Reply | None], Awaitable[None]]
 
 
 async def relay(
@@ -27,7 +27,7 @@ async def relay(
     headers: Mapping[str, str],
     receive: Receive,
     send: Send,
-    record: Record | None = None,
+    record: Recorder | None = None,
     watcher: Watcher | None = None,
 ) -> None:
     """Answer the client, whose body has been read, with the upstream's reply and our `headers`.
@@ -60,7 +60,7 @@ class _Relay:
         protocol: Protocol,
         headers: Mapping[str, str],
         send: Send,
-        record: Record | None,
+        record: Recorder | None,
         watcher: Watcher | None,
     ) -> None:
         self._protocol = protocol

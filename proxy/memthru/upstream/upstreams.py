@@ -1,7 +1,6 @@
 """The one door to every upstream."""
 
 import asyncio
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,16 +8,17 @@ from urllib.parse import unquote
 
 from cachetools import LRUCache
 
-from memthru.errors import NotFound, Unauthorized, UpstreamError
+from memthru.errors import NotFound, Unauthorized
 from memthru.protocols import CHAT, Completion, Protocol
-from memthru.protocols.json import Json, field, loads, objects, parse
+from memthru.protocols.json import Json, field, loads, parse
 from memthru.settings import Settings
 from memthru.upstream import completions, listing
 from memthru.upstream.catalogue import windows
-from memthru.upstream.completions import Quirks, Refused, Task
+from memthru.upstream.completions import OwnCall, Quirks
 from memthru.upstream.echo import Echo
+from memthru.upstream.embeddings import SideLoop, vectors_from
 from memthru.upstream.headers import going_up, withheld
-from memthru.upstream.provider import Call, Provider, UpstreamResponse
+from memthru.upstream.provider import PassedRequest, Provider, UpstreamResponse
 from memthru.upstream.routing import Destination, Router, unknown_window
 
 
@@ -30,8 +30,7 @@ class Upstreams:
         self._router = Router(settings)
         self._providers: dict[str, Provider] = {"echo": Echo()}
         self._quirks: LRUCache[tuple[str, str | None, Protocol], Quirks] = LRUCache(256)
-        self._side_loop: asyncio.AbstractEventLoop | None = None
-        self._lock = threading.Lock()
+        self._side_loop = SideLoop()
 
     def route(self, model: str | None, protocol: Protocol = CHAT) -> Destination:
         return self._router.route(model, protocol)
@@ -91,9 +90,9 @@ class Upstreams:
         async def send(spoken: Protocol, body: Json) -> UpstreamResponse:
             return await self._send(replace(to, protocol=spoken), spoken.path, body, headers)
 
-        return await completions.complete(to, Task(task, messages, schema, max_tokens), send, quirks)
+        return await completions.complete(to, OwnCall(task, messages, schema, max_tokens), send, quirks)
 
-    async def pass_through(self, call: Call, model: str | None = None) -> UpstreamResponse:
+    async def pass_through(self, call: PassedRequest, model: str | None = None) -> UpstreamResponse:
         """To the upstream of the model that the call names. An alias or a route may change its body."""
         headers, body = call.headers, call.body
         if call.method == "GET" and call.path.rstrip("/") == "/models":
@@ -112,7 +111,7 @@ class Upstreams:
             return await self.send(to, _checked(call.path), changed, headers, call.query)
         return await self.forward(to, call)
 
-    async def forward(self, to: Destination, call: Call) -> UpstreamResponse:
+    async def forward(self, to: Destination, call: PassedRequest) -> UpstreamResponse:
         """The bytes as they came."""
         provider, headers = await self._provider(to), going_up(call.headers, to)
         response = await provider.pass_through(
@@ -142,13 +141,9 @@ class Upstreams:
 
     def embed(self, model: str, texts: Sequence[str], timeout: float = 60) -> list[list[float]]:
         """For worker threads. It uses the route's own key."""
-        with self._lock:
-            if self._side_loop is None:
-                self._side_loop = asyncio.new_event_loop()
-                threading.Thread(
-                    target=_run, args=[self._side_loop], name="upstream-embed", daemon=True
-                ).start()
-        return asyncio.run_coroutine_threadsafe(self._embed(model, texts, timeout), self._side_loop).result()
+        to = self._router.find(model)
+        asking = self.send(to, "/embeddings", {"input": list(texts)}, {})
+        return self._side_loop.run(vectors_from(to, asking, len(texts), timeout))
 
     async def aclose(self) -> None:
         """Close the connections of the running event loop, and those of `embed`."""
@@ -157,17 +152,7 @@ class Upstreams:
 
     def close(self) -> None:
         """Close the connections of `embed`."""
-        loop, self._side_loop = self._side_loop, None
-        if loop is not None:
-            asyncio.run_coroutine_threadsafe(self._close_side_loop(), loop).result()
-            loop.call_soon_threadsafe(loop.stop)
-
-    async def _close_side_loop(self) -> None:
-        calls = asyncio.all_tasks() - {asyncio.current_task()}
-        for call in calls:
-            call.cancel()
-        await asyncio.gather(*calls, return_exceptions=True)
-        await self._close_providers()
+        self._side_loop.close(self._close_providers)
 
     async def _close_providers(self) -> None:
         for provider in list(self._providers.values()):
@@ -181,29 +166,6 @@ class Upstreams:
         if to.model is not None:
             body = body | {"model": to.model}
         return await (await self._provider(to)).send(to, path, query, headers, body)
-
-    async def _embed(self, model: str, texts: Sequence[str], seconds: float) -> list[list[float]]:
-        to = self._router.find(model)
-        try:
-            async with asyncio.timeout(seconds):
-                response = await self.send(to, "/embeddings", {"input": list(texts)}, {})
-                body = parse(await response.read())
-        except TimeoutError:
-            raise UpstreamError(f"the upstream {to.name} did not embed within {seconds:g} s") from None
-        if response.status != 200:
-            raise Refused(to, response.status, body)
-        try:
-            rows = sorted(objects(field(body, "data")), key=lambda row: row.get("index", 0))
-            vectors = [[float(number) for number in row["embedding"]] for row in rows]
-        except (KeyError, TypeError, ValueError):
-            vectors = []
-        if len(vectors) != len(texts) or not all(
-            vector and len(vector) == len(vectors[0]) for vector in vectors
-        ):
-            raise UpstreamError(
-                f"the upstream {to.name} did not give one vector for each text", code="upstream_bad_reply"
-            )
-        return vectors
 
     async def _model_in(self, path: str, headers: Mapping[str, str], body: bytes) -> str | None:
         if path.startswith("/models/"):
@@ -261,8 +223,3 @@ async def _explained(
             "if it should have them, name it in MEMTHRU_ANTHROPIC_UPSTREAM"
         )
     return response
-
-
-def _run(loop: asyncio.AbstractEventLoop) -> None:
-    loop.run_forever()
-    loop.close()

@@ -1,7 +1,7 @@
 """Reading a request's body within its limit, and answering in JSON."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from starlette.requests import Request
@@ -17,15 +17,18 @@ _PARSED_INLINE = 256 * 1024
 
 async def read_body(request: Request, settings: Settings) -> bytes:
     limit = settings.max_body_bytes
+    refusal = TooLarge(f"the body is larger than the limit of {limit:,} bytes (MEMTHRU_MAX_BODY_BYTES)")
+    return b"".join([chunk async for chunk in chunks_within(request, limit, refusal)])
+
+
+async def chunks_within(request: Request, limit: int, refusal: Exception) -> AsyncIterator[bytes]:
     if int(request.headers.get("content-length") or 0) > limit:
-        raise _too_large(limit)
-    chunks, size = [], 0
+        raise refusal
+    size = 0
     async for chunk in request.stream():
-        size += len(chunk)
-        if size > limit:
-            raise _too_large(limit)
-        chunks.append(chunk)
-    return b"".join(chunks)
+        if (size := size + len(chunk)) > limit:
+            raise refusal
+        yield chunk
 
 
 async def parse_body(request: Request, data: bytes, settings: Settings) -> dict[str, Any]:
@@ -39,7 +42,3 @@ async def parse_body(request: Request, data: bytes, settings: Settings) -> dict[
 def json_response(data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", **(headers or {})}
     return Response(json.dumps(data), status, headers, media_type="application/json")
-
-
-def _too_large(limit: int) -> TooLarge:
-    return TooLarge(f"the body is larger than the limit of {limit:,} bytes (MEMTHRU_MAX_BODY_BYTES)")

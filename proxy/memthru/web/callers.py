@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 from starlette.requests import HTTPConnection
 
 from memthru.errors import BadRequest, Forbidden, Unauthorized
-from memthru.memory import Memory
+from memthru.memory import Handle, Memory
 from memthru.memory.keys import Caller
 from memthru.notes import DEFAULT, SHARED, Space
 from memthru.settings.model import UserField
@@ -20,7 +20,7 @@ SPACE = "memthru.space"
 URL_NAMES = "memthru.names"
 
 _APP_FIELDS: tuple[str, ...] = get_args(UserField)
-_SHARED = "X-Memory-Shared"
+_SHARED, _WITH = "X-Memory-Shared", "X-Memory-With"
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
@@ -101,6 +101,11 @@ def space_named(caller: Caller, names: Names) -> Space:
             code="no_user",
         )
     return caller.view_of(names.space)
+
+
+def also_read(request: HTTPConnection, here: Handle) -> dict[str, Space]:
+    """The further memories that a search reads. It asks the database, so call it in a thread."""
+    return here.beside(caller_of(request), _decoded(request.headers.get(_WITH, ""), _WITH), _WITH)
 
 
 def chat_space(request: HTTPConnection, body: Mapping[str, Any]) -> Space | None:

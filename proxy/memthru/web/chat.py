@@ -14,10 +14,11 @@ from starlette.types import Receive, Scope, Send
 from memthru.ask.request import Received
 from memthru.exchange import Exchange
 from memthru.protocols import CHAT, MESSAGES, RESPONSES, Protocol, spoken_by
-from memthru.upstream import Call, UpstreamResponse
+from memthru.upstream import PassedRequest, UpstreamResponse
 from memthru.upstream.relay import relay
 from memthru.web.bodies import parse_body, read_body
 from memthru.web.callers import URL_NAMES, apps_users, caller_of, chat_space, memory_of, names_of
+from memthru.web.redaction import Redacted
 
 _USERS_URL = re.compile(
     r"/u/(?P<user>[^/]*)(?:/p/(?P<persona>[^/]*))?(?:/with/(?P<with>[^/]*))?(?P<path>/(?:v1|openai)/.*)"
@@ -46,6 +47,7 @@ class Chat:
         if (reads := scope.get(URL_NAMES, {}).get("with")) is not None:
             headers.setdefault("x-memory-with", reads)
         received = Received(self.protocol, *_address(scope), headers, body, space)
+        send = _redacted(request, send) if self.protocol is RESPONSES else send
         await exchange.chat(received, caller_of(request), receive, send)
 
 
@@ -59,17 +61,20 @@ class PassThrough:
             spoken_by(scope["path"], request.headers),
             await read_body(request, memory_of(request).settings),
         )
-        call = Call(protocol, request.method, *_address(scope), _headers(request), body)
+        call = PassedRequest(protocol, request.method, *_address(scope), _headers(request), body)
         await relay(partial(self.forward, request, call), protocol, {}, receive, send)
 
-    def forward(self, request: Request, call: Call) -> Awaitable[UpstreamResponse]:
+    def forward(self, request: Request, call: PassedRequest) -> Awaitable[UpstreamResponse]:
         return memory_of(request).upstreams.pass_through(call, request.scope.get(_DEPLOYMENT))
 
 
 class History(PassThrough):
     """A route about a response or a conversation, which only its own space may use."""
 
-    def forward(self, request: Request, call: Call) -> Awaitable[UpstreamResponse]:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await super().__call__(scope, receive, _redacted(Request(scope), send))
+
+    def forward(self, request: Request, call: PassedRequest) -> Awaitable[UpstreamResponse]:
         return memory_of(request).provider.history(
             chat_space(request, {}), request.path_params.get("id"), call
         )
@@ -78,7 +83,7 @@ class History(PassThrough):
 class Account(PassThrough):
     """A route about what the provider keeps for a whole account."""
 
-    def forward(self, request: Request, call: Call) -> Awaitable[UpstreamResponse]:
+    def forward(self, request: Request, call: PassedRequest) -> Awaitable[UpstreamResponse]:
         return memory_of(request).provider.account(call)
 
 
@@ -110,6 +115,10 @@ class UsersUrl:
         )
 
 
+def _redacted(request: Request, send: Send) -> Send:
+    return send if caller_of(request).user is None else Redacted(send)
+
+
 def _address(scope: Scope) -> tuple[str, str]:
     """The path below the base URL, and the query."""
     return scope["path"].removeprefix("/v1"), scope["query_string"].decode("latin-1")
@@ -121,7 +130,10 @@ def _headers(request: Request) -> dict[str, str]:
     return headers
 
 
-_ACCOUNT = ("files", "uploads", "batches", "vector_stores", "containers", "messages/batches")
+_ACCOUNT = (
+    *("files", "uploads", "batches", "vector_stores", "containers", "messages/batches"),
+    *("fine_tuning", "evals", "videos", "skills", "assistants", "threads"),
+)
 _V1 = [
     Route("/v1/chat/completions", Chat(CHAT), methods=["POST"]),
     Route("/v1/responses", Chat(RESPONSES), methods=["POST"]),

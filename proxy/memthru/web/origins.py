@@ -14,7 +14,6 @@ from memthru.errors import Forbidden
 from memthru.settings import Settings
 from memthru.web.failures import error_response
 
-PANEL_LINK = "/ui/enter"
 _EXPOSED = (
     *("X-Memory-Injected", "X-Memory-Trace", "X-Memory-Status", "X-Memory-Tokens", "X-Memory-Debug"),
     *("Server-Timing", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "X-Request-Id"),

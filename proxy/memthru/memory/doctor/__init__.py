@@ -65,7 +65,7 @@ def _contents(memory: Memory) -> Iterator[Check]:
     for failure in dict.fromkeys((job.kind, job.error) for job in memory.health.status().failures):
         found = "the {} job failed: {}".format(*failure)
         yield Check(
-            "jobs", "warn", found, "mend the cause; then POST /api/retry, or press Retry in the panel"
+            "jobs", "warn", found, "mend the cause; then run memthru retry, or press Retry in the panel"
         )
     with memory.db.read() as conn:
         busiest = sorted(spaces.listed(conn), key=lambda state: -(state.active_at or 0))[:_SPACES_EXAMINED]

@@ -6,11 +6,12 @@ from typing import Literal
 
 from memthru.errors import MemthruError, UpstreamError
 from memthru.policy import Policy
-from memthru.protocols.json import Json, field, objects, parse
+from memthru.protocols.json import Json, field
 from memthru.save.answers import json_object
 from memthru.save.prompts import load_prompt, tagged
 from memthru.settings import Settings
 from memthru.upstream import Destination, Refused, Upstreams
+from memthru.upstream.listing import models_in
 from memthru.upstream.routing import Router
 
 _LIST_SECONDS = 10
@@ -63,7 +64,7 @@ async def _upstream(upstreams: Upstreams, to: Destination) -> tuple[Check, list[
     try:
         async with asyncio.timeout(_LIST_SECONDS):
             response = await upstreams.models_of(to)
-            body = parse(await response.read())
+            models = models_in(await response.read())
     except (TimeoutError, UpstreamError) as error:
         found = (
             error.message
@@ -76,15 +77,11 @@ async def _upstream(upstreams: Upstreams, to: Destination) -> tuple[Check, list[
         return Check("upstream", "warn", found, f"if apps send memthru's key instead, {_KEY_FIX}"), []
     if response.status in (401, 403):
         return Check("upstream", "fail", f"{to.name} refuses the key with {response.status}", _KEY_FIX), []
-    entries = body if isinstance(body, list) else field(body, "data")
-    if response.status != 200 or not isinstance(entries, list):
+    if response.status != 200 or models is None:
         fix = "check its own log" if response.status >= 500 else "check --upstream; most base URLs end in /v1"
         return Check(
             "upstream", "fail", f"{to.name} gives no list of models (status {response.status})", fix
         ), []
-    models = [
-        entry for entry in objects(entries) if isinstance(entry.get("id"), str) and len(entry["id"]) < 1000
-    ]
     return Check("upstream", "ok", f"{to.name} answers; models listed: {len(models)}"), models
 
 

@@ -11,6 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from memthru.errors import BadRequest, StoreError
 from memthru.memory import Handle
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
+from memthru.web.bodies import chunks_within
 from memthru.web.callers import memory_of
 
 _FILES = {"jsonl": ("application/x-ndjson", "memthru.jsonl"), "markdown": ("application/zip", "memthru.zip")}
@@ -87,7 +88,6 @@ def export(call: Call, query: ExportQuery) -> Response:
 
 
 def download(here: Handle, format: Literal["jsonl", "markdown"]) -> Response:
-
     media, name = _FILES[format]
     pieces = here.files.export(format)
     # A database that is down should give an error, not a 200 with half a file.
@@ -105,14 +105,9 @@ async def receive_upload(request: Request, upload: IO[bytes]) -> None:
     headers, limit = request.headers, memory_of(request).settings.max_import_bytes
     if headers.get("content-encoding", "identity").lower() != "identity":
         raise BadRequest("the body is compressed; send the file itself or a zip, without Content-Encoding")
-    if int(headers.get("content-length") or 0) > limit:
-        raise too_large("the file", limit)
-    waiting, size = bytearray(), 0
+    waiting = bytearray()
     try:
-        async for chunk in request.stream():
-            size += len(chunk)
-            if size > limit:
-                raise too_large("the file", limit)
+        async for chunk in chunks_within(request, limit, too_large("the file", limit)):
             waiting += chunk
             if len(waiting) >= _WRITE:
                 await asyncio.to_thread(upload.write, waiting)

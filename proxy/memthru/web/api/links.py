@@ -6,7 +6,7 @@ from pydantic import Field
 
 from memthru.notes import iso
 from memthru.web.api.endpoint import Call, Input, Output, endpoint
-from memthru.web.origins import PANEL_LINK, address_of
+from memthru.web.origins import address_of
 
 
 class NewLink(Input):
@@ -26,6 +26,5 @@ def make_link(call: Call, body: NewLink) -> dict[str, Any]:
     With `X-Memory-Persona` it opens that persona alone.
     """
     one_persona = call.names.persona is not None
-    token, expires = call.memory.sessions.make_link(call.caller, call.space, one_persona, body.seconds)
-    path = f"{PANEL_LINK}?token={token}"
+    path, expires = call.memory.sessions.make_link(call.caller, call.space, one_persona, body.seconds)
     return {"url": address_of(call.request) + path, "path": path, "expires_at": iso(expires)}

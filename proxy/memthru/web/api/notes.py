@@ -11,6 +11,7 @@ from memthru.memory.drafts import NEVER
 from memthru.notes import Kind, Role, Source
 from memthru.web.api.endpoint import Call, Input, Output, Time, endpoint
 from memthru.web.api.shapes import Note, RankedNote, SpaceName
+from memthru.web.callers import also_read
 
 Importance = Annotated[float, Field(ge=0, le=1)]
 Emotion = Annotated[float, Field(ge=-1, le=1)]
@@ -180,6 +181,9 @@ def mark_note(call: Call, body: Feedback) -> dict[str, Any]:
 
 @endpoint("POST", "/api/search", {200: Found}, body=Search)
 def search_notes(call: Call, body: Search) -> dict[str, Any]:
-    """Rank notes as a chat turn would, best first."""
-    found, degraded, _ = call.here.search(**dict(body))
+    """Rank notes as a chat turn would, best first.
+
+    With `X-Memory-With`, the memories that it names are ranked too.
+    """
+    found, degraded, _ = call.here.search(**dict(body), others=also_read(call.request, call.here))
     return {"notes": [reason.public() for reason in found], "degraded": degraded}

@@ -49,6 +49,9 @@ class RankedNote(Note):
     score: float | None
     why: dict[str, float] = Field(description="What each signal added to the score.")
     shown: str = Field(description="The passages of the text that go into a prompt.")
+    memory: str | None = Field(
+        None, description="For another space's note: the shared memory's name, or `me`."
+    )
 
 
 class SpaceName(Output):

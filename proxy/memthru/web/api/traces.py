@@ -13,9 +13,6 @@ class TracedNote(RankedNote):
         description="recalled, profile, pinned, summary, carried (from an earlier turn) or missed."
     )
     edited: bool = Field(description="Its words have changed since the model saw it.")
-    memory: str | None = Field(
-        None, description="For another space's note: the shared memory's name, or `me`."
-    )
 
 
 class Trace(Output):

@@ -10,8 +10,9 @@ from starlette.routing import Route
 
 from memthru.errors import BadRequest, MemthruError, Unauthorized
 from memthru.memory import sessions
+from memthru.memory.sessions import LINK_PATH
 from memthru.web.callers import CALLER, memory_of
-from memthru.web.origins import PANEL_LINK, is_https
+from memthru.web.origins import is_https
 from memthru.web.panel.pages import ASKED_FOR, SIGN_IN, failure, form_of, page
 from memthru.web.panel.protection import refuse_other_sites
 from memthru.web.panel.render import html, markup
@@ -90,4 +91,4 @@ def spaces(visit: Visit) -> Response:
 
 
 form = Route(SIGN_IN, sign_in, methods=["GET", "POST"])
-link = Route(PANEL_LINK, enter)
+link = Route(LINK_PATH, enter)
