@@ -71,7 +71,7 @@ def test_hybrid_gets_all_the_hard_evidence_at_a_fifth_of_the_tokens_with_no_mode
 
 def test_a_value_that_was_never_forgotten_shows_on_the_board_and_the_chart(capsys, monkeypatch):
     scenario = own_scenario(monkeypatch, last="Thanks.")
-    Path("a<b.toml").write_text("version = 1\n[recall]\nbudget = 0\n")
+    Path("a<b.toml").write_text("version = 1\n[recall]\nbudget = 0\n[profile]\nbudget = 0\n")
     assert run(["eval", scenario, "--policy", "full", "--policy", "a<b.toml", "--chart", "board.svg"]) == 0
     rows = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines() if line}
     assert rows["full"][:4] == ["1/1", "-", "0/1", "1/2"]

@@ -94,7 +94,7 @@ def test_a_request_of_another_memthru_passes_with_memory_off(person):
     ],
 )
 def test_today_is_the_requests_time_in_the_users_zone(person, upstream, options, today):
-    person.write("My sister Ines lives in Porto.", time="2026-01-01T12:00:00Z")
+    person.write("My sister Ines lives in Porto.", time="2026-01-01T12:00:00Z", role="detail")
     person.send("Where does my sister live?", **options)
 
     assert f"Today is {today}" in upstream.chats[-1].prompt

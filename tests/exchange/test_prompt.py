@@ -130,10 +130,10 @@ def test_an_edited_note_shows_in_the_very_next_request(person, upstream):
 
 
 def test_a_replaced_fact_stays_as_it_was_shown(person, upstream):
-    person.write(key="employer", value="Brightwater", time="2025-01-01T00:00:00Z")
+    person.write(key="employer", value="Brightwater", time="2025-01-01T00:00:00Z", role="detail")
     chat = person.chat()
     chat.say("Who is my employer?")
-    person.write(key="employer", value="Northgate")
+    person.write(key="employer", value="Northgate", role="detail")
     chat.say("thanks")
 
     assert "Brightwater" in upstream.chats[0].prompt
@@ -156,7 +156,8 @@ def test_the_history_is_cut_rarely_and_in_big_steps(person, upstream):
 
 def test_the_reserve_for_notes_causes_a_cut_only_when_notes_need_it(person, upstream):
     person.write(
-        "My sister Ines lives in Porto, in a narrow house by the river with a lemon tree on its roof."
+        "My sister Ines lives in Porto, in a narrow house by the river with a lemon tree on its roof.",
+        role="detail",
     )
     person.flush()
     chat = person.chat(budget=400)
@@ -230,7 +231,7 @@ def test_the_agent_policy_never_trims(person, upstream):
 
 
 def test_an_app_that_slides_its_own_window_is_carried_no_notes(person, upstream):
-    person.write("My sister Ines lives in Porto.")
+    person.write("My sister Ines lives in Porto.", role="detail")
     chat = person.chat()
     chat.say("hello")
     chat.say("Where does my sister live?")

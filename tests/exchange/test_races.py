@@ -12,6 +12,7 @@ import pytest
 from memthru.errors import StoreError
 from memthru.files.importer import Import
 from memthru.forget.forgetter import Forgetter
+from memthru.forget.requests import ForgetRequests
 from tests.support.conversations import assistant, user
 from tests.support.postgres import postgres_programs
 from tests.support.programs import eventually
@@ -150,14 +151,14 @@ def test_the_model_is_told_of_a_forget_that_committed_before_the_store_failed(
 
 def test_forgets_that_wait_hold_none_of_the_threads_that_prepare_requests(proxy, upstream, monkeypatch):
     people = [proxy.person() for _ in range(34)]
-    go_on, waiting, heed = threading.Event(), [], Forgetter.heed
+    go_on, waiting, heed = threading.Event(), [], ForgetRequests.heed
 
     def slow(*arguments, **more):
         waiting.append(True)
         go_on.wait()
         return heed(*arguments, **more)
 
-    monkeypatch.setattr(Forgetter, "heed", slow)
+    monkeypatch.setattr(ForgetRequests, "heed", slow)
     body = {"model": "test-model", "messages": [user("Please forget my phone number.")]}
     with ThreadPoolExecutor(len(people)) as pool:
         try:

@@ -158,6 +158,21 @@ def test_a_persons_change_shows_at_once(known, tell, upstream, method, path, bod
         known.flush()
 
 
+def test_it_keeps_its_day_and_bytes_while_the_days_pass_and_an_app_writes_notes(person, upstream):
+    person.write("Keep it brief.", role="instruction")
+    chat = person.chat()
+    chat.say("Name a colour.", time="2026-03-01T12:00:00Z")
+    opening = upstream.chats[-1].texts[0]
+    assert "as of 2026-03-01" in opening
+
+    person.write("I work as a nurse in Leeds.")
+    person.flush()
+    chat.say("Name a fruit.", time="2026-03-04T12:00:00Z")
+    assert upstream.chats[-1].texts[0] == opening
+    person.send("Name a tree.", time="2026-03-04T12:00:00Z")
+    assert "as of 2026-03-04" in upstream.chats[-1].prompt and "nurse" in upstream.chats[-1].prompt
+
+
 def test_an_edited_message_leaves_it(person, upstream):
     chat = person.chat(conversation="one")
     chat.say("Please always call me Sam.")

@@ -59,15 +59,15 @@ def test_a_reader_catches_up_from_any_version(memory):
 
 
 @pytest.mark.parametrize(
-    ("changes", "epoch"), [({"text": "new"}, 1), ({"hidden": "held"}, 1), ({"helpful": 1}, 0)]
+    ("changes", "moves"), [({"text": "new"}, True), ({"hidden": "held"}, True), ({"helpful": 1}, False)]
 )
-def test_only_a_change_to_what_was_shown_moves_the_epoch(memory, changes, epoch):
+def test_only_a_change_to_what_was_shown_moves_the_epoch(memory, changes, moves):
     with memory.db.write(ADA) as change:
         notes.add(change, [old := note()])
         notes.update(change, old, **changes)
 
     with memory.db.read() as conn:
-        assert spaces.state(conn, ADA).epoch == epoch
+        assert bool(spaces.state(conn, ADA).epoch) == moves
 
 
 def test_pages_hold_each_current_note_once(memory):

@@ -133,7 +133,8 @@ def test_a_spaces_policy_and_dials_hold_for_its_chats_until_they_are_cleared(pro
 
 
 def test_a_trace_gives_each_note_with_its_reason(proxy, person):
-    pin, note = person.write("Answer briefly.", pinned=True), person.write("My sister Noor lives in Utrecht.")
+    pin = person.write("Answer briefly.", pinned=True)
+    note = person.write("My sister Noor lives in Utrecht.", role="detail")
     person.flush()
     answer = person.send("Where does my sister Noor live?")
     path = f"/api/traces/{answer.headers['x-memory-trace']}"

@@ -18,7 +18,7 @@ from memthru.text.sentences import Span
 from memthru.text.terms import terms
 from memthru.text.words import word_list, words
 
-_OPEN = "<profile>\nFrom my earlier chats with you. Use it without mentioning it."
+_OPEN = "<profile>\nFrom my earlier chats with you, as of {day}. Use it without mentioning it."
 _CLOSE = "</profile>"
 _HEADINGS: dict[Role, str] = {
     "instruction": "I have asked you to follow these:",
@@ -94,7 +94,7 @@ def choose(
     lines += [line for line in every if _stands_alone(line, quotes.get(line.note.id, ()), sure)]
     chosen: dict[Entry, Line] = {}
     said: list[frozenset[int]] = []
-    left = budget - tokens.count(f"{_OPEN}\n{_CLOSE}")
+    left = budget - tokens.count(f"{_OPEN.format(day=today)}\n{_CLOSE}")
     for line in sorted((line for line in lines if may_show(line) and _holds(line, today, zone)), key=_rank):
         own = frozenset(terms(words(line.text)))
         group = _with_its_updates(line, later)
@@ -155,11 +155,11 @@ def may_show(line: Line) -> bool:
     return (own or approved) and note.sensitive is False and not story and not is_corrected(note)
 
 
-def render(lines: Sequence[Line], pins: Sequence[Note], past: Container[str], zone: tzinfo) -> str:
+def render(lines: Sequence[Line], pins: Sequence[Note], past: Container[str], day: date, zone: tzinfo) -> str:
     """`pins` are the user's own, and `past` names those of them that have been replaced."""
     if not lines and not pins:
         return ""
-    parts = [_OPEN]
+    parts = [_OPEN.format(day=day)]
     for role, own in groupby(in_order(lines), lambda line: line.role):
         parts += [_HEADINGS[role], *(_line(line, zone) for line in own)]
     if pins:

@@ -100,7 +100,11 @@ def _held(
     with_provider = list(match.tree.lineage(match.chained))
     held.update(id_ for stored in with_provider for id_ in stored.notes)
     spans: dict[str, list[Span]] = {}
-    profile = window.profile if window.profile.text else renderer.profile(window.entries, window.past_pins)
+    profile = (
+        window.profile
+        if window.profile.text
+        else renderer.profile(window.entries, window.past_pins, window.day)
+    )
     for addition in (profile, *window.carried, *renderer.carried([one.record for one in with_provider])):
         for id_, shown in addition.shown.items():
             if shown:

@@ -22,6 +22,8 @@ class Record:
     """Pinned facts that are shown as replaced. One that is replaced in the background joins at the next cut."""
     profile: list[list[Any]] = field(default_factory=list)
     """The profile's entries, which stay until the next cut or a person's change."""
+    profile_day: int = 0
+    """The ordinal of the day on which they were chosen."""
     seen: int = 0
     """One more than the space's version up to which people's changes are shown. 0 if no profile was chosen."""
 

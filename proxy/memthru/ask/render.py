@@ -4,7 +4,7 @@ import hashlib
 from collections import ChainMap
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import Any
 
 from memthru import tokens
@@ -149,13 +149,14 @@ class Renderer:
             self.keep(name, Addition.of(render_standing(pins, segments, self._zone, set(past)), shown, pins))
         return self._rendered[name]
 
-    def profile(self, entries: Sequence[Entry], past: Sequence[str]) -> Addition:
+    def profile(self, entries: Sequence[Entry], past: Sequence[str], day: date) -> Addition:
         """Those of the profile's lines that may still be shown, and the user's own pins."""
         pins = [pin for pin in self.pins if _in_users_voice(pin)]
         if not entries and not pins:
             return NOTHING
         name = (
             "profile",
+            day,
             ME in self._others,
             tuple(entries),
             tuple(pin.id for pin in self.pins),
@@ -168,7 +169,7 @@ class Renderer:
             found |= self._foreign({one.id: ME for one in entries if one.id not in found})
             lines = profile.lines_of(entries, found)
             shown = profile.spans_shown(lines) | dict.fromkeys((pin.id for pin in pins), ())
-            text = profile.render(lines, pins, set(past), self._zone)
+            text = profile.render(lines, pins, set(past), day, self._zone)
             self.keep(name, Addition.of(text, shown, (*found.values(), *pins)), foreign=ME in self._others)
         return self._rendered[name]
 
@@ -181,7 +182,11 @@ class Renderer:
         def lines(space: Space, most: int) -> tuple[list[Entry], int]:
             with self._db.read() as conn:
                 found = profile.current(conn, space, policy, time, self._zone, most, leave_out)
-            size = tokens.count(profile.render(found, (), (), self._zone)) if ME in self._others else 0
+            size = (
+                tokens.count(profile.render(found, (), (), time.date(), self._zone))
+                if ME in self._others
+                else 0
+            )
             return [line.entry for line in found], size
 
         own, size = lines(self._space, budget) if self._version else ([], 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from memthru.ask import trim
 from memthru.ask.corrections import Corrections, corrections_for
@@ -12,6 +12,8 @@ from memthru.ask.record import Record
 from memthru.ask.render import JOIN, NOTHING, Addition, Renderer
 from memthru.ask.request import ChatRequest
 from memthru.ask.trim import Cut
+from memthru.notes import Note
+from memthru.store.profile import is_only_judged
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Window:
     """For each turn of the history."""
     withdrawn: Collection[str]
     """The notes that this request takes back, which nothing may show."""
+    day: date
+    """On which the profile was chosen."""
     standing: Addition = NOTHING
     """The pins and the summary."""
     summary: Sequence[str] = ()
@@ -56,6 +60,7 @@ class Window:
             summary=[id_ for id_ in self.summary if id_ in self.standing.shown],
             past_pins=list(self.past_pins),
             profile=[list(entry) for entry in self.entries],
+            profile_day=self.day.toordinal(),
             seen=self.seen,
         )
 
@@ -97,7 +102,8 @@ def open_window(
     if pinned and any(not pinned.isdisjoint(addition.shown) for addition in carried):
         # The new pin has rewritten the prompt's beginning anyway, and must not stand in it twice.
         cut, carried = replace(cut, carried_from=count), [NOTHING] * count
-    window = Window(cut, trim.costs(turns, cut.tools), _lead_tokens(request, cut), carried, withdrawn)
+    costs, lead = trim.costs(turns, cut.tools), _lead_tokens(request, cut)
+    window = Window(cut, costs, lead, carried, withdrawn, _today(request))
     window = _with_standing(window, request, renderer, record.summary, record.past_pins)
     # An app that has compacted or shortened its history has emptied the provider's cache already.
     replaced = again is None and (bool(match.unseen) or match.missing != record.missing)
@@ -123,7 +129,9 @@ def cut_window(
     rule, turns, budget = request.policy.window, request.transcript.turns, request.budget
     bare = _restated(window, request, renderer)
     if can_cut(window, request) and not (match.chained or request.transcript.current.in_tool_loop):
-        bare = _profiled(bare, request, renderer, _choose(window, request, renderer))
+        bare = _profiled(
+            replace(bare, day=_today(request)), request, renderer, _choose(window, request, renderer)
+        )
     fixed = bare.fixed
     room = min(int(budget * rule.keep), budget - reserve) - fixed
     cut = trim.trim(window.cut, turns, rule, room, limit - reserve - fixed)
@@ -183,18 +191,30 @@ def _with_profile(
     waits = request.transcript.current.in_tool_loop and inherited is not None and any(corrections)
     window = replace(window, seen=record.seen if waits else match.state.version + 1, corrections=corrections)
     entries = [Entry(*entry) for entry in record.profile if entry[0] not in window.withdrawn]
-    changed = any(note.role not in (None, "detail") and note.source != "replied" for note in by_hand)
     if (
         not record.seen
         or window.cut.moved
-        or changed
+        or any(map(_changes_the_profile, by_hand))
         or replaced
         or not record.options.startswith(f"{request.policy.name}:")
     ):
         entries = _choose(window, request, renderer)
-    if with_provider and not by_hand and [list(entry) for entry in entries] == record.profile and record.seen:
+    same = bool(record.seen) and [list(entry) for entry in entries] == record.profile
+    if same and record.profile_day and not window.cut.moved:
+        window = replace(window, day=date.fromordinal(record.profile_day))
+    if same and with_provider and not by_hand:
         return replace(window, entries=entries)
     return _profiled(window, request, renderer, entries)
+
+
+def _changes_the_profile(note: Note) -> bool:
+    """An app may write a note on every turn, so one that only reads as being about the user waits for the next cut."""
+    in_passing = note.kind == "journal" and note.role != "instruction" and is_only_judged(note)
+    return note.role not in (None, "detail") and note.source != "replied" and not in_passing
+
+
+def _today(request: ChatRequest) -> date:
+    return request.time.astimezone(request.zone).date()
 
 
 def _choose(window: Window, request: ChatRequest, renderer: Renderer) -> list[Entry]:
@@ -204,7 +224,7 @@ def _choose(window: Window, request: ChatRequest, renderer: Renderer) -> list[En
 def _profiled(window: Window, request: ChatRequest, renderer: Renderer, entries: Sequence[Entry]) -> Window:
     """It goes into a user's turn, so a prompt without one has none."""
     spoken = any(turn.asked is not None for turn in request.transcript.turns[window.cut.first :])
-    profile = renderer.profile(entries, window.past_pins) if spoken else NOTHING
+    profile = renderer.profile(entries, window.past_pins, window.day) if spoken else NOTHING
     return replace(window, entries=entries, profile=profile)
 
 

@@ -46,9 +46,10 @@ class Profiles:
 
     def __call__(self, time: datetime | None = None) -> Profile:
         policy, zone = self._policy_of(self._space), self._zone
+        time = (time or now()).astimezone(zone)
         with self._db.read() as conn:
-            lines = profile.current(conn, self._space, policy, time or now(), zone)
+            lines = profile.current(conn, self._space, policy, time, zone)
             pins = [pin for pin in notes.pins(conn, self._space) if pin.pinned_by_user]
-        text = profile.render(lines, pins, {pin.id for pin in pins if pin.past}, zone)
-        used = tokens.count(profile.render(lines, (), (), zone))
+        text = profile.render(lines, pins, {pin.id for pin in pins if pin.past}, time.date(), zone)
+        used = tokens.count(profile.render(lines, (), (), time.date(), zone))
         return Profile(profile.in_order(lines), pins, text, used, policy.profile.budget)

@@ -37,7 +37,6 @@ from memthru.text.people import relation_of
 from memthru.text.quotes import VERY_LONG
 from memthru.text.words import word_list, words
 
-_JUDGED = "judged"
 _BATCH, _EARLIER_STATEMENTS, _EARLIER_MESSAGES = 100, 200, 40
 _LONGEST_NOTE = 400  # characters; a longer written note is no line of a profile
 _SURE = 0.8
@@ -105,9 +104,9 @@ def _changes(note: Note, found: dict[str, Any]) -> dict[str, Any]:
         if name in found and (name in earlier or getattr(note, name) is None)
     }
     found = {name: value for name, value in found.items() if name not in ("role", "sensitive")} | ours
-    options = {name: value for name, value in note.options.items() if name != _JUDGED}
+    options = {name: value for name, value in note.options.items() if name != profile.JUDGED}
     if listed := {name: value for name, value in ours.items() if value is not None}:
-        options[_JUDGED] = listed
+        options[profile.JUDGED] = listed
     if note.origin and note.source == "written" and note.role is None and note.kind != "message":
         options[profile.WRITTEN_BY] = "import"
     return found | {"options": options}
@@ -115,7 +114,7 @@ def _changes(note: Note, found: dict[str, Any]) -> dict[str, Any]:
 
 def _judged(note: Note) -> dict[str, Any]:
     """The fields that were judged here, and that nobody has set otherwise since."""
-    listed = note.options.get(_JUDGED)
+    listed = note.options.get(profile.JUDGED)
     return (
         {name: value for name, value in listed.items() if getattr(note, name, None) == value}
         if isinstance(listed, dict)

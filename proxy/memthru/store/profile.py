@@ -16,6 +16,8 @@ from memthru.store.tables import spaces
 
 EDITED = "edited"
 """The option that marks a note which a person has changed by hand: the space's version when its words last were."""
+JUDGED = "judged"
+"""The option that holds the fields which memthru has judged for itself, with their values."""
 WRITTEN_BY = "written_by"
 """The option that marks a written note as a tool's or an imported document's."""
 
@@ -67,6 +69,11 @@ def quotes_of(conn: Connection, space: Space, message_ids: Sequence[str]) -> dic
 def changed_by_hand(conn: Connection, space: Space, version: int) -> list[Note]:
     """The current notes that a person has written, edited or corrected, and that have changed since this version."""
     return [notes.from_row(row) for row in conn.execute(_BY_HAND, {"space": space.id, "version": version})]
+
+
+def is_only_judged(note: Note) -> bool:
+    """Whether nobody has given the note its role, or changed it by hand."""
+    return "role" in note.options.get(JUDGED, ()) and not note.options.keys() & {EDITED, CORRECTED}
 
 
 def edited_since(note: Note, version: int) -> bool:
