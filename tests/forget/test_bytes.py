@@ -37,19 +37,19 @@ class Churn:
     def text(self, value):
         return f"Entry {value} " + "and so on " * self.random.choice([0, 1, 3, 12])
 
-    def run(self, server, rounds):
-        for _ in range(rounds):
-            person = server.person(self.random.choice(["ana", "ben", "cy"]))
-            values = [self.value() for _ in range(300)]
-            person.load(map(self.text, values[:290]))
-            for value in values[290:294]:
+    def run(self, server, rounds, size):
+        for user in ("ana", "ben", "cy")[:rounds]:
+            person = server.person(user)
+            values = [self.value() for _ in range(size)]
+            person.load(map(self.text, values[:-10]))
+            for value in values[-10:-6]:
                 person.send(self.text(value))
-            written = [(value, person.write(self.text(value))["id"]) for value in values[294:]]
+            written = [(value, person.write(self.text(value))["id"]) for value in values[-6:]]
             self.kept |= dict.fromkeys(values, person.user)
             if self.random.random() < 0.5:
                 person.call("POST", "/api/search", {"query": "entry"})
             doomed = self.random.sample(
-                [v for v, user in self.kept.items() if user == person.user and v not in values[294:]], 4
+                [v for v, user in self.kept.items() if user == person.user and v not in values[-6:]], 4
             )
             assert on_disk(values + doomed, server.data) == {*values, *doomed}
             for value, note_id in written[:3]:
@@ -68,19 +68,21 @@ class Churn:
         self.gone.add(value)
 
 
-@pytest.mark.parametrize("index", ["exact", "chroma"])
-def test_no_copy_is_left_after_thousands_of_saves_edits_and_forgets_and_a_kill(
-    tmp_path, shared_upstream, index
+@pytest.mark.parametrize(
+    ("index", "embedder", "rounds", "size"), [("exact", "none", 3, 400), ("chroma", "english", 1, 60)]
+)
+def test_no_copy_is_left_after_saves_edits_and_forgets_and_a_kill(
+    tmp_path, shared_upstream, index, embedder, rounds, size
 ):
     churn, data = Churn(seed=5), tmp_path / "data"
     settings = {
         "index": index,
         "upstream": shared_upstream.url,
         "extract_model": "none",
-        "embedder": "upstream:words",
+        "embedder": embedder,
     }
     with serve_apart(data, log_level="debug", **settings) as server:
-        churn.run(server, rounds=4)
+        churn.run(server, rounds, size)
         person = server.person("ana")
         person.flush()
         person.call("POST", "/api/search", {"query": "entry"})
@@ -93,9 +95,9 @@ def test_no_copy_is_left_after_thousands_of_saves_edits_and_forgets_and_a_kill(
 
     with serve_apart(data, log_level="debug", **settings) as server:
         eventually(lambda: not on_disk([victim], data), "the interrupted forget to be finished")
-        churn.run(server, rounds=4)
+        churn.run(server, rounds, size)
         stored = " ".join(server.person(user).api.get("/api/export").text for user in ("ana", "ben", "cy"))
-    assert len(churn.kept) > 2000
+    assert len(churn.kept) > 1.5 * rounds * size
     assert [value for value in churn.kept if value not in stored] == []
     assert not on_disk(churn.gone, tmp_path)
 

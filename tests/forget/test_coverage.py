@@ -40,7 +40,8 @@ WITHOUT_WORDS = {
     "traces": "id space detail",
     "turns": "space id conversation parent said reply request said_note reply_notes withdrawn record",
     "usage": "tenant user day model",
-    "vectors": "space note_id model data former_model former_data",  # `data` goes with its note's words
+    # `data` and `sentences` go with their note's words.
+    "vectors": "space note_id model data sentences former_model former_data",
 }
 
 

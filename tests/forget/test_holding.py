@@ -7,7 +7,7 @@ import pytest
 from memthru.errors import Conflict, NotFound
 from memthru.memory.forgets import Held
 from memthru.store import reviews as rows
-from memthru.text.forgetting import Asked, read_request
+from memthru.text.forgetting import Asked, command_request, read_request
 from tests.support.disk import on_disk
 
 
@@ -98,10 +98,13 @@ def test_a_held_everything_erases_only_what_it_hid(life):
 def test_only_what_the_users_own_words_asked_for_is_erased_after_seven_days(life):
     life.say("The divorce was hard.")
     life.say("I keep bees.")
-    request = read_request(Asked("Forget what I told you about my divorce."))
+    request = command_request("what I told you about my divorce")
     asked = life.memory.forget_requests.heed(
         life.space, request, life.memory.policy_of(life.space)
     ).result.review
+    guess = read_request(Asked("Forget what I told you about my bees."))
+    held = life.memory.forget_requests.heed(life.space, guess, life.memory.policy_of(life.space)).result
+    assert held.review.due_at is None
     assert life.forget(value="bees", by_tool=True).review.due_at is None
     assert asked.due_at - time.time() == pytest.approx(7 * 86_400, abs=600)
     life.memory.forgetter.chores()

@@ -79,6 +79,13 @@ def test_nothing_is_asked_in_a_role_play_but_out_of_character(around):
     assert read("(OOC: please forget my name)", **around).sure
 
 
+def test_with_a_character_that_may_be_a_story_only_real_details_are_forgotten():
+    system = "You are Elara, an elven sorceress."
+    assert read("Please forget my name.", system=system) is None
+    assert read("Please forget my phone number.", system=system).sure
+    assert read("Please forget my name.", system="You are Max, a helpful assistant.").sure
+
+
 def test_labelled_sentences_are_mostly_held_and_no_near_miss_is_erased(proxy):
     rows = [json.loads(line) for line in (story.DATA / "tuning.jsonl").read_text().splitlines()][::3]
     results = [
@@ -100,7 +107,7 @@ MESSAGES = st.lists(
 
 @given(MESSAGES)
 def test_any_words_can_be_read(message):
-    for head in (None, lambda texts: [1.0] * len(texts)):
+    for head in (None, lambda intent, texts: [1.0] * len(texts)):
         read_request(Asked(f"forget {message}", message, message, [message]), head)
     for about in command_request(message).about:
         assert all(value in about for value in describe(about).values)

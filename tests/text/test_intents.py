@@ -37,6 +37,15 @@ SENTENCES = {
     "earlier_work": "Show me the limerick you wrote for me last week.",
     "relayed": 'My uncle texted me: "I have bought a farm."',
     "unreal": "Suppose I were a millionaire living in Monaco.",
+    "story": "You are a goblin merchant and I am a weary paladin.",
+    "of_home": "We live in a flat in Exeter.",
+    "of_work": "I started as a locksmith at Yelland's this week.",
+    "of_partner": "My girlfriend Ottilie and I split up.",
+    "of_diet": "I've started eating meat again after years as a vegan.",
+    "of_pet": "Our beagle Waffles is nine.",
+    "of_body": "I sprained my knee on the stairs.",
+    "of_plan": "We booked Malta for the 4th to the 11th of May.",
+    "of_vehicle": "I sold the Mondeo and take the bus now.",
 }
 NO_REQUESTS = [
     "Can you get my address from your records?",

@@ -15,7 +15,8 @@ from memthru.store import copies, erasures, facts, notes, reviews, summaries, ti
 from memthru.store.database import Change, Connection
 from memthru.store.erasures import STORES, Extent, Reach
 from memthru.text.folding import plain, squash
-from memthru.text.values import is_distinctive
+from memthru.text.spellings import Proper
+from memthru.text.values import is_distinctive, is_everyday
 
 _MOST_ECHOED = 200
 
@@ -77,7 +78,10 @@ def words_of(target: Target, fingerprints: Fingerprints) -> Values:
     """A finder for a target's values and passages, whose tombstones reach only as far as they are sure."""
     reach: dict[str, Reach] = {passage.text: "sources" for passage in target.passages}
     for value in target.values:
-        reach[value] = "all" if is_distinctive(value) else "prose" if target.named else "sources"
+        if isinstance(value, Proper) and is_everyday(value):
+            reach[value] = "prose"  # A dog called Max is not in `Max(a, b)`.
+        else:
+            reach[value] = "all" if is_distinctive(value) else "prose" if target.named else "sources"
     return Values(reach, fingerprints, reach)
 
 

@@ -11,7 +11,7 @@ from memthru.forget.forgetter import Forgetter
 from memthru.forget.plans import plan_for_target, words_of
 from memthru.forget.receipts import Outcome, Receipt, Shown
 from memthru.forget.resolve import Nearness, Resolver
-from memthru.forget.similarity import forget_scores, similarities
+from memthru.forget.similarity import intent_scores, similarities
 from memthru.forget.targets import Target
 from memthru.notes import Note, Space, now
 from memthru.policy import Policy
@@ -37,7 +37,7 @@ class ForgetRequests:
         acts = asked.writes and policy.forget.plain
         meaning = self._recall.meaning_for(asked.words, space) if acts else None
         request = read_request(
-            asked, partial(forget_scores, meaning) if meaning else None, policy.facts.roleplay
+            asked, partial(intent_scores, meaning) if meaning else None, policy.facts.roleplay
         )
         if request is None or acts:
             return request
@@ -65,9 +65,11 @@ class ForgetRequests:
         """After "Love always, Nadia", "erase my name" is about that text."""
         if not request.beside:
             return False
-        if stems(" ".join(request.about)) & stems(request.beside):
-            return True
-        return bool(Values(self.find(space, request, policy).values, self._fingerprints).hits(request.beside))
+        values = self.find(space, request, policy).values
+        return bool(
+            stems(" ".join((*request.about, *filter(str.istitle, values)))) & stems(request.beside)
+            or Values(values, self._fingerprints).hits(request.beside)
+        )
 
     def find(
         self,
@@ -100,7 +102,8 @@ class ForgetRequests:
     def hears(self, space: Space, text: str) -> bool:
         """Whether the head takes one of a message's sentences for a request to forget."""
         meaning = self._recall.meaning_for(text, space)
-        return meaning is not None and max(forget_scores(meaning, sentences(text)[:12]), default=0) >= CUTOFF
+        scores = intent_scores(meaning, "forget", sentences(text)[:12]) if meaning else []
+        return max(scores, default=0) >= CUTOFF
 
     def _search(self, state: spaces.SpaceState, policy: Policy, words: str) -> list[str]:
         query = Query(words=words, earlier=(), time=now(), zone=self._zone, budget=1500, gate=False)

@@ -16,7 +16,19 @@ from memthru.store import copies, facts, notes
 from memthru.store.database import Connection
 from memthru.store.text_search import glanced
 from memthru.text import dates
-from memthru.text.details import CODE, DETAILS, NAME, NEUTRAL, Description, Label, describe, may_hold, stems
+from memthru.text.details import (
+    CODE,
+    DETAILS,
+    NAME,
+    NEUTRAL,
+    Description,
+    Label,
+    describe,
+    may_hold,
+    stems,
+    tokens,
+)
+from memthru.text.detection import is_english
 from memthru.text.folding import squash
 from memthru.text.forgetting import ForgetRequest, without_asking
 from memthru.text.kin import WIDER
@@ -24,7 +36,7 @@ from memthru.text.secrets import REDACTED
 from memthru.text.sentences import sentences
 from memthru.text.spellings import Proper
 from memthru.text.stated import fact_label, is_personal, stated_values
-from memthru.text.values import is_distinctive, is_everyday, is_ordinary, typed_values
+from memthru.text.values import is_common, is_distinctive, is_ordinary, typed_values
 
 _NEAR_ENOUGH, _AS_NEAR = 0.3, 0.06
 """A guess needs this similarity, and takes the sentences that come this close to the best."""
@@ -94,13 +106,12 @@ class Resolver:
     def resolve(self, request: ForgetRequest, conversation: str | None = None) -> Target:
         if request.scope == "everything":
             return Target(everything=True, clear=False)
+        if request.scope == "message":
+            return Target(ids=tuple(self._last_message()), clear=False, guessed=not request.command)
         if request.scope == "chat":
             ids = copies.message_ids(self._conn, self._space, conversation) if conversation else []
-            return Target(ids=tuple(ids), clear=False)
-        if request.scope == "message":
-            return self._last_message()
+            return Target(ids=tuple(ids), clear=False, guessed=not request.command)
         target = _joined(self._described(describe(about), request) for about in request.about)
-        # In plain words, only a fact or a stated value is erased at once.
         return replace(target, clear=target.clear and request.sure)
 
     @cached_property
@@ -147,7 +158,10 @@ class Resolver:
         label, values = wanted.label, wanted.values
         if wanted.claim:
             values = tuple(one.value for one in stated_values(wanted.words) if one.sure and one.label.detail)
-            values = tuple(value for value in values if not is_ordinary(value))
+            # "Forget that I work at Corvid when you write this" goes on, and may ask for something else.
+            values = tuple(
+                value for value in values if not is_ordinary(value) and wanted.words.endswith(value)
+            )
         if request.command and values:
             return Target(values, named=True)
         if request.command and not (label.detail or label.mine or label.people or wanted.broad):
@@ -217,10 +231,9 @@ class Resolver:
             if known.label.detail is detail and which <= known.label.stems
             if (_with_wider(known.label.stems) & whose if whose else not known.label.people)
         ]
+        narrower = {one for one, wider in _WIDER.items() if wider & whose}
         chosen = [
-            one
-            for one in fitting
-            if one.sure and not one.label.stems - which - whose - one.label.people - NEUTRAL
+            one for one in fitting if one.sure and not one.label.stems - which - whose - narrower - NEUTRAL
         ]
         clear = True
         if not chosen and detail:
@@ -246,7 +259,7 @@ class Resolver:
         if is_distinctive(value) or (wanted.detail and not is_ordinary(value)):
             if not (wanted.detail and wanted.detail.proper):
                 return Target((value,))
-            return Target(tuple(_as_name(form, is_everyday) for form in (value, _LEGAL_FORM.sub("", value))))
+            return Target(tuple(_as_name(form) for form in (value, _LEGAL_FORM.sub("", value))))
         passages = [Passage(known.note_id, value)]
         for source in known.fact.derived_from if known.fact else ():
             literal = squash(value) in squash(self._written.get(source, ""))
@@ -275,13 +288,11 @@ class Resolver:
             if found and (note.key or note.kind == "summary"):
                 target |= Target(passages=(Passage(note.id, note.value or note.text),))
             elif found:
-                own = [one for one in found if about or not _only_in_passing(one, person)]
+                own = found if about else [part for one in found for part in _parts_about(person, one)]
                 target |= self._sentences(note.id, note.text, own)
                 names = person.names_in(note.text) if not about else []
-                target |= Target(
-                    tuple(_as_name(name, lambda word: is_ordinary(word.lower())) for name in names)
-                )
-        return replace(target, clear=wanted.claim and command) if personal else Target()
+                target |= Target(tuple(map(_as_name, names)))
+        return replace(target, clear=wanted.claim and command, guessed=not command) if personal else Target()
 
     def _guess(self, wanted: Description, person: _Person) -> Target:
         """The user's own statements that are nearest in meaning, or the detail that the words name among others."""
@@ -291,15 +302,17 @@ class Resolver:
         asked, shaped = without_asking(wanted.words), detail is not None and bool(detail.shapes)
         if self._nearness is None or not asked or (named and shaped):
             return named
-        said = list(islice(self._statements(asked, person), _MOST_COMPARED))
+        # "My brother" is nobody else, but "the baby I lost" may have been told in other words.
+        whose = person if {"my", "our"} & set(tokens(wanted.words)) else _Person(frozenset(), frozenset())
+        said = list(islice(self._statements(asked, whose), _MOST_COMPARED))
         phrases = [asked, *map(without_asking, _CLAUSE.split(wanted.words)[:4]), *wanted.narrower]
         near = self._nearness.similarities([*filter(None, phrases)], [text for _, text in said])
-        scored = []
+        scored, english = [], is_english(wanted.words)
         for (note, text), similarity in zip(said, near, strict=True):
             shared = min(2, len((wanted.label.stems if shaped else wanted.stems) & stems(text)))
             shared += any(value in text for value in values)
             # "My passport number is" sounds like any request about personal information.
-            if shared or not any(is_distinctive(one.value) for one in typed_values(text)):
+            if shared or not english or not any(is_distinctive(one.value) for one in typed_values(text)):
                 scored.append((similarity + _PER_WORD * (shared - (not is_personal(text))), note, text))
         scored.sort(key=lambda one: -one[0])
         least = _NEAR_ENOUGH if wanted.narrower or not scored else max(_NEAR_ENOUGH, scored[0][0] - _AS_NEAR)
@@ -329,13 +342,11 @@ class Resolver:
         pieces = (piece.strip() for one in chosen for piece in _MARKER.split(one))
         return Target(passages=tuple(Passage(note_id, piece) for piece in pieces if stems(piece)))
 
-    def _last_message(self) -> Target:
-        ids = []
-        for note in filter(self._sees, copies.last_said(self._conn, self._space, 20)):
-            ids.append(note.id)
-            if note.source == "said":
-                return Target(ids=tuple(ids), clear=False)
-        return Target()
+    def _last_message(self) -> list[str]:
+        """The user's, with the replies to it."""
+        latest = [*filter(self._sees, copies.last_said(self._conn, self._space, 20))]
+        said = next((at for at, note in enumerate(latest) if note.source == "said"), -1)
+        return [note.id for note in latest[: said + 1]]
 
 
 def _joined(targets: Iterable[Target]) -> Target:
@@ -353,6 +364,13 @@ def _is_told(note: Note, sentence: str) -> bool:
     return own and not sentence.endswith(("?", "？")) and not sentence.startswith(("```", "~~~"))
 
 
+def _parts_about(person: _Person, sentence: str) -> list[str]:
+    """The sentence, or if it also gives other people's details, those of its clauses that do not."""
+    if not _only_in_passing(sentence, person):
+        return [sentence]
+    return [one for one in _CLAUSE.split(sentence) if person.is_in(one) and not _only_in_passing(one, person)]
+
+
 def _only_in_passing(sentence: str, person: _Person) -> bool:
     """In "I live in Leeds with Tom and our dog Biscuit", the other details are not Tom's."""
     others = (one for one in stated_values(sentence) if one.sure and one.label.detail)
@@ -361,7 +379,8 @@ def _only_in_passing(sentence: str, person: _Person) -> bool:
     )
 
 
-def _as_name(value: str, is_common: Callable[[str], bool]) -> str:
+def _as_name(value: str) -> str:
+    """A name that is also a word, as Olive is, counts only with its capital."""
     plain = value.isascii() and value.isalpha() and value.istitle() and len(value) <= LONGEST_NAME
     return Proper(value) if plain and is_common(value) else value
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from memthru.errors import MemthruError
 from memthru.recall.meaning import Meaning
+from memthru.text.intents import Intent
 
 log = logging.getLogger(__name__)
 
 
-def forget_scores(meaning: Meaning, texts: Sequence[str]) -> list[float]:
-    """The `forget` head's score for each text. An embedder that fails hears nothing."""
+def intent_scores(meaning: Meaning, intent: Intent, texts: Sequence[str]) -> list[float]:
+    """One head's score for each text. An embedder that fails hears nothing."""
     distinct = list(dict.fromkeys(texts))
     try:
-        scores = dict(zip(distinct, meaning.intents_of(distinct)["forget"].tolist(), strict=True))
+        scores = dict(zip(distinct, meaning.intents_of(distinct)[intent].tolist(), strict=True))
     except MemthruError as error:
         log.warning("a message could not be read for a request to forget: %s", error)
         scores = {}

@@ -22,7 +22,7 @@ class Target:
     clear: bool = True
     """False where more or less may be meant, so that a person has to approve it."""
     guessed: bool = False
-    """It was found by its meaning alone, and shares no sure word with the request."""
+    """It was found by meaning, or is a subject that plain words named. Only a person's answer erases it."""
     named: bool = False
     """A person spelled the values out, and did not only describe them."""
 

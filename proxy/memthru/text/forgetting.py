@@ -11,25 +11,35 @@ from typing import Literal, NamedTuple
 
 from memthru.errors import BadRequest
 from memthru.text import languages, roleplay
-from memthru.text.details import ENGLISH, WORDS, describe, last_noun, phrases, stems, tokens
+from memthru.text.details import (
+    ENGLISH,
+    NEUTRAL,
+    WORDS,
+    Description,
+    describe,
+    last_noun,
+    phrases,
+    stems,
+    tokens,
+)
 from memthru.text.detection import is_english
-from memthru.text.intents import CUTOFF
+from memthru.text.intents import CUTOFF, Intent, Intents
 from memthru.text.quotes import VERY_LONG, is_pasted
 from memthru.text.sentences import Span, sentence_spans, sentences
 from memthru.text.stated import stated_values
 from memthru.text.values import is_distinctive, typed_values
 from memthru.text.words import words
 
-Head = Callable[[Sequence[str]], Sequence[float]]
-"""How much each text sounds like a request to forget, from 0 to 1."""
+Head = Callable[[Intent, Sequence[str]], Sequence[float]]
+"""How much each text sounds like it has the intent, from 0 to 1."""
 Scope = Literal["everything", "message", "chat"]
 
 LONGEST_REQUEST = 1000
-_SURELY = 0.7
-"""From this score on, a request need not name the user."""
+_SURELY = 0.8
+"""From this score on, a request is not stored even if it matches nothing."""
 _LONG = 600
 """Of a longer message only the first and the last sentence are read, and nothing is erased at once."""
-_LIKELY, _OBJECTION = 0.2, 0.08
+_LIKELY, _OBJECTION = 0.12, 0.06
 """The head's score from which a message is a likely request, and below which even the form is a figure of speech.
 Both lie under the head's own cut-off, because a request must also point at something that is stored."""
 
@@ -47,13 +57,18 @@ _MEMORY = re.compile(r"(?: ?(?:from|out of|off) )?(?:all )?{memory}(?: of\b)?".f
 _COURTESY = re.compile(r"(?:[ ,]{{1,2}}{courtesy}){{1,4}}$".format(**_FORM), re.IGNORECASE)
 _SMALL_TALK = re.compile(r"{fillers}|{courtesy}".format(**_FORM), re.IGNORECASE)
 _DEVICE = re.compile(_FORM["devices"], re.IGNORECASE)
-_ACTED_REPLY = re.compile(r"(?m)^\*[^\W\d][^*\n]{1,300}+\*(?![*\w])")
+_ACTION = re.compile(r"(?m)^\*[^\W\d][^*\n]{1,300}+\*(?![*\w])")
 _LETTER = re.compile(r"(?i)(?:hi|hello|hey|dear) (?!{fillers})\w++(?: \w++)?, ?\n".format(**_FORM))
 _OUT_OF_CHARACTER = re.compile(r"(?i)\booc\b:? ?([^)\]\n]++)")
+_ELSEWHERE = re.compile(r"(?i) (?:from|off|out of|in|on) (?:the|this|that|my|our|your)\b")
+_YOU = re.compile(r"(?i)\byou(r)?\b")
 _LIST_ITEM = re.compile(r"[-•*] |\d\d?[.)] ")
-_BEGINNINGS = " ".join([ENGLISH["context"]["remembering"], *languages.data("forgetting/others").values()])
+_OTHERS = {name: " ".join(table.values()) for name, table in languages.data("forgetting/others").items()}
 # Chinese, Japanese and Korean words begin anywhere.
-_REMEMBERING = re.compile("|".join(rf"\b{one}\w*" if one < "\u3000" else one for one in _BEGINNINGS.split()))
+_REMEMBERING, _FOREIGN = (
+    re.compile("|".join(rf"\b{one}\w*+" if one < "\u3000" else one for one in " ".join(lists).split()))
+    for lists in ((ENGLISH["context"]["remembering"], _OTHERS["remembering"]), _OTHERS.values())
+)
 _CUE = re.compile(rf"(?i)\b(?:{'|'.join(ENGLISH['context']['cues'].split())})")
 
 
@@ -89,6 +104,8 @@ class ForgetRequest:
     """The reply before it, if that may be a text to edit. What stands in it is not meant to be forgotten."""
     acts: bool = True
     """False in a chat where plain words neither erase nor hold."""
+    certain: bool = False
+    """The head has no doubt of it."""
 
     @property
     def is_private(self) -> bool:
@@ -96,7 +113,7 @@ class ForgetRequest:
         wanted = [describe(about) for about in self.about]
         stated = (one for about in self.about for one in stated_values(about))
         named = self.sure and any(one.values or one.label.detail or one.broad or one.claim for one in wanted)
-        return named or any(one.sure and one.label.detail for one in stated)
+        return self.certain or named or any(one.sure and one.label.detail for one in stated)
 
 
 class _Form(NamedTuple):
@@ -109,27 +126,33 @@ class _Form(NamedTuple):
     memory: bool
 
 
-def read_request(asked: Asked, head: Head | None = None, acting: bool = False) -> ForgetRequest | None:
-    """Without a head, only the form is heard. `acting` says that the whole chat is role-play."""
+def read_request(asked: Asked, head: Head | None = None, stories: bool = False) -> ForgetRequest | None:
+    """Without a head, only the form is heard. `stories` says that the chat's policy expects role-play."""
     if len(asked.words) > VERY_LONG:
         return None
     if aside := _OUT_OF_CHARACTER.search(asked.words):
-        asked, acting = Asked(aside[1]), False
-    request = _read(asked, head, acting)
+        asked, stories = Asked(aside[1]), False
+    request = _read(asked, head)
+    if request and _is_acted(asked, head):
+        return replace(request, acts=False) if request.sure and _is_real(request, asked.words) else None
+    if request and stories and not _is_real(request, asked.words):
+        request = replace(request, sure=False)
     if request is None or _REMEMBERING.search(asked.words.lower()):
         return request
     # A reply that speaks to the user, or only repeats what they had just said, is no text to edit.
     reply, before = asked.reply[:VERY_LONG], "".join(asked.earlier[-1:])[:VERY_LONG]
-    spoken = WORDS["yours"] & set(tokens(reply)) or any(one.sure for one in stated_values(before))
+    to_the_user = WORDS["yours"] & set(tokens(reply)) and not _is_signed(reply)
+    spoken = to_the_user or any(one.sure for one in stated_values(before))
     return request if spoken else replace(request, beside=reply)
 
 
-def _read(asked: Asked, head: Head | None, acting: bool) -> ForgetRequest | None:
+def _read(asked: Asked, head: Head | None) -> ForgetRequest | None:
     text = asked.words.replace("’", "'").replace("**", "").strip()
-    english = is_english(text)
-    if english and not _CUE.search(text) and not _REMEMBERING.search(text.lower()):
+    english = is_english(text) and not _FOREIGN.search(text.lower())
+    # Most messages end here, and are never embedded for this.
+    if english and not _CUE.search(text) and _by_words("forget", [text])[0] < _LIKELY:
         return None
-    spans = _own_sentences(text, asked, acting)
+    spans = _own_sentences(text)
     if not spans or _CONTEXT["doubts"].search(text) or _LETTER.match(text):
         return None
     forms = [form for span in spans if (form := _form_in(text, span))]
@@ -141,29 +164,45 @@ def _read(asked: Asked, head: Head | None, acting: bool) -> ForgetRequest | None
             return None
     said = [text[slice(*span)] for span in spans]
     # A sentence can sound like a request alone, and not beside the others. So they are scored together too.
-    scores = head([" ".join(said)[:_LONG], *said]) if head else []
+    scores = head("forget", [" ".join(said)[:_LONG], *said]) if head else []
     together, each = scores[0] if scores else None, scores[1:]
     if forms and (request := _from_forms(forms, rest, together, short=len(text) <= _LONG)):
         return request
-    heard = [
-        span
-        for span, score in zip(spans, each, strict=False)
-        if score >= CUTOFF or any(span[0] <= form.span[0] < span[1] for form in forms)
-    ]
+    heard = [span for span, score in zip(spans, each, strict=False) if score >= CUTOFF]
     if together is None or together < (_OBJECTION if heard else _LIKELY):
         return None
-    if not heard or not all(stems(without_asking(text[slice(*span)])) for span in heard):
-        heard = spans  # as in "I told you my address. Please drop it."
-    about = " ".join(text[slice(*span)] for span in heard)
-    if not without_asking(about) and not describe(about).label.detail:
-        last = _CONTEXT["just_said"].search(about) and not set(tokens(about)) & WORDS["everything"] - {
-            "memory"
-        }
-        return ForgetRequest((about,), likely=True, scope="message") if last else None
-    if english and together < _SURELY and not _is_about_the_user(about):
+    request = _likely(text, heard or spans, spans, asked.reply if together >= CUTOFF else "")
+    if request is None or request.scope:
+        return request
+    if english and together < CUTOFF and not _is_about_the_user(request.about[0]):
         return None
-    about = about if english else _REMEMBERING.sub(" ", about.lower())
-    return ForgetRequest((about,), likely=True, rest=_without(text, heard))
+    about = request.about if english else (_FOREIGN.sub(" ", request.about[0].lower()),)
+    return replace(request, about=about, certain=together >= _SURELY)
+
+
+def _likely(text: str, heard: list[Span], spans: list[Span], reply: str) -> ForgetRequest | None:
+    """What the `heard` sentences are about, which the other `spans` or the reply before them may have to say."""
+    about, rest = " ".join(text[slice(*span)] for span in heard), _without(text, heard)
+    if any(_points_back(text[slice(*span)]) for span in heard):
+        # As in "I told you my address. Please drop it." Only "forget the old one" leaves what is new.
+        rest = rest if describe(about).label.old else _without(text, spans)
+        about = " ".join(text[slice(*span)] for span in spans)
+    if without_asking(about) or describe(about).label.detail:
+        return ForgetRequest((about,), likely=True, rest=rest)
+    if _CONTEXT["just_said"].search(about) and not set(tokens(about)) & WORDS["everything"] - {"memory"}:
+        return ForgetRequest((about,), likely=True, scope="message")
+    # "How do you know that? Delete it." means what the reply has just said of the user.
+    told = next((one for one in sentences(reply[:_LONG]) if _YOU.search(one)), "")
+    about = _YOU.sub(lambda you: "my" if you[1] else "I", told)
+    return ForgetRequest((about,), likely=True) if stems(about) else None
+
+
+def _points_back(sentence: str) -> bool:
+    """Whether a request leaves it to another sentence to say what is meant, as "please forget her" does."""
+    if not stems(without_asking(sentence)) - NEUTRAL - stems("one"):
+        return True
+    said = set(tokens(sentence))
+    return bool(said & WORDS["pronouns"]) and not (said & {"my", "our"} or last_noun(sentence))
 
 
 def command_request(said: str) -> ForgetRequest:
@@ -185,6 +224,34 @@ def without_asking(text: str) -> str:
     return " ".join(_REMEMBERING.sub(" ", " ".join(kept).lower()).split())
 
 
+def _is_acted(asked: Asked, head: Head | None) -> bool:
+    """Whether the message is a line in a role-play, which the system prompt or the user has begun."""
+    text, earlier = asked.words, roleplay.since_the_last_ended(asked.earlier[-50:])
+    cue = _CUE.search(text)
+    place = (cue.start() if cue else 0, len(text))
+    if roleplay.is_aside(text, place):
+        return False
+    if (
+        roleplay.in_story(text, place, asked.earlier[-50:], actions=True)
+        or _CONTEXT["stories"].search(asked.system[:20_000])
+        or any(_ACTION.search(said[:_LONG]) for said in (asked.reply, *earlier[-3:]))
+    ):
+        return True
+    openings = (asked.system, *earlier[:2], *earlier[2:][-2:])
+    said = [one for opening in openings for one in sentences(opening[:_LONG])[:3]]
+    return max((head or _by_words)("story", said), default=0) >= CUTOFF
+
+
+def _by_words(intent: Intent, texts: Sequence[str]) -> list[float]:
+    return [float(score) for score in Intents().scores(texts)[intent]]
+
+
+def _is_real(request: ForgetRequest, text: str) -> bool:
+    """A story can hold "forget my name", but hardly "forget my phone number" or "from your memory"."""
+    details = (describe(about).label.detail for about in request.about)
+    return bool(_MEMORY.search(text)) or all(detail and detail.identifies for detail in details)
+
+
 def _is_about_the_user(text: str) -> bool:
     """Whether English words speak of the user, a name, a personal detail or the assistant's memory."""
     named = any(word.istitle() and stems(word) for one in sentences(text) for word in one.split()[1:])
@@ -196,18 +263,12 @@ def _is_about_the_user(text: str) -> bool:
     )
 
 
-def _own_sentences(text: str, asked: Asked, acting: bool) -> list[Span]:
-    """The sentences that the user says to the assistant, and does not quote, paste, list or act."""
-    spans = list(sentence_spans(text))
-    acting = acting or bool(_CONTEXT["stories"].search(asked.system[:20_000]))
-    acting = acting or bool(_ACTED_REPLY.search(asked.reply[:_LONG]))
-    own = []
+def _own_sentences(text: str) -> list[Span]:
+    """The sentences that the user says to the assistant, and does not quote, paste or list."""
+    spans, own = list(sentence_spans(text)), []
     for start, end in [spans[0], spans[-1]] if len(text) > _LONG and len(spans) > 2 else spans[:12]:
         cue = _CUE.search(text, start, end)
-        place = (cue.start() if cue else start, end)
-        story = acting or roleplay.in_story(text, place, asked.earlier[-50:], actions=True)
-        listed = _LIST_ITEM.match(text, start)
-        if not (listed or is_pasted(text, place) or (story and not roleplay.is_aside(text, place))):
+        if not (_LIST_ITEM.match(text, start) or is_pasted(text, (cue.start() if cue else start, end))):
             own.append((start, end))
     return own
 
@@ -257,29 +318,41 @@ def _from_forms(forms: Sequence[_Form], rest: str, score: float | None, short: b
     forget, polite, memory = (
         all(getattr(form, name) for form in forms) for name in ("forget", "polite", "memory")
     )
-    firm, likely = memory or not rest or (polite and forget), score is not None and score >= _OBJECTION
     if scope := _scope(about[0], memory):
         agreed = not rest or (scope == "everything" and score is not None and score >= CUTOFF)
-        meant = memory or (agreed and (polite or scope == "everything"))
+        meant = (memory and scope != "everything") or (agreed and (polite or scope == "everything"))
         if about[0].lower() not in ("it", "that", "this") or not rest:
             return ForgetRequest(about, short, scope=scope, rest=rest) if meant else None
     wanted = [describe(thing) for thing in about]
     if not all(one.stems or one.values or one.label.detail for one in wanted):
         return None
-    # "Forget my salary, is the job any good?" sets a subject aside. Nobody speaks so of a phone number or a PIN.
-    shaped = all(one.values or (one.label.detail and one.label.detail.identifies) for one in wanted)
-    detail = all(one.label.detail and not _DEVICE.fullmatch(one.words) for one in wanted)
-    beyond_doubt = memory or (not rest and (detail or shaped)) or (polite and forget and shaped)
+    whole = all(map(_is_whole, wanted))
+    shaped = whole and all(one.values or (one.label.detail and one.label.detail.identifies) for one in wanted)
+    detail = whole and all(one.label.detail and not _DEVICE.fullmatch(one.words) for one in wanted)
+    beyond_doubt = memory or (not rest and (detail or shaped))
     if not beyond_doubt and score is not None and score < _OBJECTION:
         return None
-    own = all(one.label.mine or _is_a_value(one.words) for one in wanted)
+    firm, likely = memory or not rest or (polite and forget), score is not None and score >= _LIKELY
+    own = whole and all(one.label.mine or _is_a_value(one.words) for one in wanted)
     if own and (firm or shaped) and (forget or memory or detail):
-        # Among other words, "delete my address" can be about many things, so the head has to agree.
-        agreed = firm or forget or score is None or score >= CUTOFF
-        return ForgetRequest(about, short and agreed, likely, rest=rest)
+        # Among other words it can set a subject aside, as in "forget my email, ring me", so the head has to agree.
+        marked = polite or all(one.label.old for one in wanted)
+        agreed = marked if score is None else score >= (CUTOFF if marked else _SURELY)
+        if (sure := memory or not rest or agreed) or likely or score is None:
+            return ForgetRequest(about, short and sure, likely, rest=rest)
     if likely or memory or (firm and polite and all(one.broad for one in wanted)):
         return ForgetRequest(about, False, likely, rest=rest)
     return None
+
+
+def _is_whole(wanted: Description) -> bool:
+    """False for "my address book" and "my email from the header", which are not the detail itself."""
+    if wanted.claim or wanted.broad or wanted.values:
+        return True
+    noun = last_noun(wanted.words)
+    after = wanted.words[noun[1].end() :] if noun else ""
+    goes_on = stems(after) and tokens(after)[0] not in WORDS["which"]
+    return not (goes_on or _ELSEWHERE.search(wanted.words))
 
 
 def _is_a_value(thing: str) -> bool:
@@ -308,6 +381,12 @@ def _without(text: str, spans: Sequence[Span]) -> str:
     )
     rest = " ".join(filter(None, pieces)).strip()
     return rest if words(_SMALL_TALK.sub("", rest)) else ""
+
+
+def _is_signed(reply: str) -> bool:
+    """A card or a note that ends as "Warm wishes,", and a name below, says "you" to someone else."""
+    *above, last = reply.strip().split("\n")
+    return bool(above) and above[-1].rstrip().endswith(",") and len(last.split()) <= 3
 
 
 def _is_draft(reply: str) -> bool:

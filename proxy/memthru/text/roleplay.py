@@ -47,6 +47,11 @@ def in_story(text: str, span: Span, earlier: Sequence[str], actions: bool) -> bo
     return actions and bool(_ACTION.search(text))
 
 
+def since_the_last_ended(earlier: Sequence[str]) -> Sequence[str]:
+    """The user's messages after the last one that ended a role-play, or all of them."""
+    return earlier[max((at + 1 for at, said in enumerate(earlier) if _ENDS.search(said[:4000])), default=0) :]
+
+
 def story_subject(subject: str) -> str:
     """A subject of its own, so that the knight's castle never replaces the user's flat."""
     if subject in ("user", CHARACTER):

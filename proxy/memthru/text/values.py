@@ -13,7 +13,7 @@ Shape = Literal["phone", "email", "address", "card", "code", "date", "amount"]
 
 SHORT_NUMBER = 6
 """A number with fewer digits turns up by chance, as a port, a price or a time of day."""
-_EVERYDAY = 10_000
+_EVERYDAY, _COMMON = 10_000, 35_000
 
 _MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS) + r"|sept)\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -101,9 +101,19 @@ def is_year(value: str) -> bool:
 
 
 def is_everyday(word: str) -> bool:
-    """Whether a word is among the commonest, as "will" and "reading" are. The tokenizer's ranks follow frequency."""
+    """Whether a word is among the commonest, as "will" and "reading" are."""
+    return _is_among(word, _EVERYDAY)
+
+
+def is_common(word: str) -> bool:
+    """Whether a word is often written without a capital, as "apple" and "olive" are."""
+    return _is_among(word, _COMMON)
+
+
+def _is_among(word: str, commonest: int) -> bool:
+    """The tokenizer's ranks follow frequency."""
     rank, *more = tokens.load().encode_ordinary(f" {word.lower()}")
-    return not more and rank < _EVERYDAY
+    return not more and rank < commonest
 
 
 def is_ordinary(value: str) -> bool:

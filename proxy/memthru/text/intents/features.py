@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import accumulate, chain, groupby, pairwise
 from typing import NamedTuple
@@ -18,6 +18,11 @@ BUCKETS = 2**16
 _HEAD, _TAIL = 200, 100
 _PLAIN = str.maketrans("123456789“”„«»「」", '000000000"""""""', "'’`¿¡")
 _NO_CLASS = "_"
+_DROPS = {"forget": True, "erase": True, "keep": False, "remember": False}
+_DOERS = frozenset({"i", "my", "you", "they", "kin", "how", "if"})
+_BREAKS = frozenset({"comma", "colon", "question"})
+_STRESS = "123"
+"""A wish is one feature among many, so it is counted once for each of these."""
 
 _LANGUAGES = tomllib.loads(files("memthru.text.intents").joinpath("word_classes.toml").read_text("utf-8"))
 _CLASSES = {
@@ -63,11 +68,29 @@ def _grams(sentence: str) -> str:
     # Without the words that have no class, "wipe my home address from memory" is "erase my from memory".
     outline = [name for name, _ in groupby(name for name in classes if name != _NO_CLASS)]
     pairs = map("+".join, pairwise(["^", *words, "$"]))
-    return " ".join(chain(words, stems, pairs, _runs(classes, "@"), _runs(outline, "%")))
+    return " ".join(chain(words, stems, pairs, _runs(classes, "@"), _runs(outline, "%"), _wishes(outline)))
 
 
 def _class_of(word: str) -> str:
     return _CLASSES.get(word) or _CLASSES.get(f"{word[:5]}-") or _CLASSES.get(f"{word[:4]}-", _NO_CLASS)
+
+
+def _wishes(outline: list[str]) -> Iterator[str]:
+    """Who is to keep or drop something, and the classes around it. "Don't keep" and "delete" are one wish here,
+    which no sum of their words could show."""
+    clauses = [list(clause) for at_break, clause in groupby(outline, _BREAKS.__contains__) if not at_break]
+    for clause in clauses:
+        for place, verb in enumerate(clause):
+            if verb not in _DROPS:
+                continue
+            before, after = clause[:place], clause[place + 1 :]
+            drops = _DROPS[verb] != ("not" in before or "not" in after[:3])
+            doer = next((name for name in reversed(before) if name in _DOERS), "you")
+            wish = f"{doer}!{'drop' if drops else 'keep'}"
+            yield from (f"{name}{mark}" for name in (wish, wish + verb) for mark in _STRESS)
+            yield from (f"{name}<{wish}" for name in before)
+            yield from (f"{wish}>{name}" for name in after)
+            yield from (f"{wish}&{name}" for name in outline)
 
 
 def _runs(names: list[str], mark: str) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memthru.text.intents.examples import FOLDS, INTENTS, Example, Intent
-from memthru.text.intents.features import BUCKETS, features
+from memthru.text.intents.features import BUCKETS, Features, features
 from memthru.text.intents.heads import Floats, Heads, sigmoid
 
 Flags = NDArray[np.bool_]
@@ -18,8 +18,18 @@ _PENALTY = 0.1
 # The length of a vector, once the examples' mean is taken from it. A sentence's words have the length 1.
 _VECTOR_WEIGHT = 0.5
 # How many missed sentences one false alarm is as bad as, where it is not one.
-_ALARM_COST: dict[Intent, float] = {"forget": 2, "identity": 0.5, "state": 0.5, "advice": 0.4, "resume": 0.6}
-_STEPS, _HISTORY, _TOLERANCE = 100, 6, 0.1
+_ALARM_COST: dict[Intent, float] = {
+    "forget": 2,
+    "identity": 0.5,
+    "state": 0.5,
+    "advice": 0.4,
+    "resume": 0.6,
+    "sensitive": 0.7,
+    "story": 0.5,
+}
+# Of the counterexamples whose logit is under `_PLAIN`, one in `_SAMPLE` is fitted to.
+_PLAIN, _SAMPLE = -4, 12
+_STEPS, _HISTORY, _TOLERANCE = 100, 6, 0.4
 
 
 class Fitted(NamedTuple):
@@ -29,18 +39,20 @@ class Fitted(NamedTuple):
 
 
 class _Inputs:
-    """The matrix of all examples: the columns of the vector, a column of ones, and the buckets in use."""
+    """A matrix of examples: the columns of the vector, a column of ones, and the buckets that they use."""
 
-    def __init__(self, examples: list[Example], vectors: Floats) -> None:
-        self.mean = vectors.mean(axis=0)
-        spread = float(np.linalg.norm(vectors - self.mean, axis=1).mean())
-        self.gain = _VECTOR_WEIGHT / max(spread, 1e-6)
-        self._dense = np.hstack([(vectors - self.mean) * self.gain, np.ones((len(vectors), 1), np.float32)])
-        self._words = features([one.sentence for one in examples])
-        self.buckets, self._columns = np.unique(self._words.buckets, return_inverse=True)
-        self._sizes = np.diff(self._words.starts, append=len(self._columns))
-        self._split = self._dense.shape[1]
-        self.width = self._split + len(self.buckets)
+    def __init__(self, dense: Floats, words: Features) -> None:
+        self._dense, self._words, self._split = dense, words, dense.shape[1]
+        used = np.bincount(words.buckets, minlength=BUCKETS) > 0
+        self._columns = (np.cumsum(used) - 1)[words.buckets]
+        self._sizes = np.diff(words.starts, append=len(words.buckets))
+        self.places = np.flatnonzero(np.concatenate([np.ones(self._split, bool), used]))
+        """Where its columns are among all that there could be."""
+
+    def rows(self, chosen: Flags) -> "_Inputs":
+        sizes, buckets = self._sizes[chosen], self._words.buckets[np.repeat(chosen, self._sizes)]
+        words = Features(buckets, np.cumsum(sizes) - sizes, self._words.values[chosen])
+        return _Inputs(self._dense[chosen], words)
 
     def times(self, weights: Floats) -> Floats:
         words = np.add.reduceat(weights[self._split :].take(self._columns), self._words.starts)
@@ -66,44 +78,61 @@ def fit(
     stopped: Callable[[], bool] = lambda: False,
 ) -> Fitted | None:
     """With vectors of no width, the heads read words alone."""
-    inputs = _Inputs(examples, vectors)
+    mean, width = vectors.mean(axis=0), vectors.shape[1]
+    gain = _VECTOR_WEIGHT / max(float(np.linalg.norm(vectors - mean, axis=1).mean()), 1e-6)
+    dense = np.hstack([(vectors - mean) * gain, np.ones((len(vectors), 1), np.float32)])
+    inputs = _Inputs(dense, features([one.sentence for one in examples]))
     folds = np.array([one.fold for one in examples])
-    weights = np.zeros((inputs.width, len(INTENTS)), np.float32)
+    weights = np.zeros((width + 1 + BUCKETS, len(INTENTS)), np.float32)
     left_out = np.zeros((len(examples), len(INTENTS)), np.float32)
-    width = vectors.shape[1]
     for column, intent in enumerate(INTENTS):
         truth = np.array([intent in one.intents for one in examples])
         labelled = np.array([intent not in one.undecided for one in examples])
+        counts = _counts(inputs, truth, labelled, len(weights))
         for fold in range(FOLDS):
             if stopped():
                 return None
-            part = _regression(inputs, truth, labelled & (folds != fold))
-            left_out[folds == fold, column] = inputs.times(part)[folds == fold]
+            part = _regression(inputs, truth, counts * (folds != fold), len(weights))
+            left_out[folds == fold, column] = inputs.times(part[inputs.places])[folds == fold]
             weights[:, column] += part / FOLDS
         cutoff = _cutoff(left_out[labelled, column], truth[labelled], _ALARM_COST.get(intent, 1))
         weights[width, column] -= cutoff
         left_out[:, column] -= cutoff
 
-    by_vector = weights[:width] * inputs.gain
+    by_vector = weights[:width] * gain
     word_scale = np.maximum(np.abs(weights[width + 1 :]).max(axis=0), 1e-6) / 127
-    by_word = np.zeros((BUCKETS, len(INTENTS)), np.int8)
-    by_word[inputs.buckets] = np.rint(weights[width + 1 :] / word_scale)
+    by_word = np.rint(weights[width + 1 :] / word_scale).astype(np.int8)
     by_word[np.abs(by_word) == 1] = 0  # They change no score to speak of, and would double the file.
-    bias = weights[width] - inputs.mean @ by_vector
+    bias = weights[width] - mean @ by_vector
     return Fitted(Heads(by_vector, by_word, word_scale, bias, probes, digest), sigmoid(left_out))
 
 
-def _regression(inputs: _Inputs, truth: Flags, used: Flags) -> Floats:
-    # An intent's few examples count for more than its many counterexamples.
-    balance = np.sqrt((used & ~truth).sum() / max(1, (used & truth).sum()))
-    counts = (used * np.where(truth, balance, 1)).astype(np.float32)
+def _counts(inputs: _Inputs, truth: Flags, labelled: Flags, width: int) -> Floats:
+    """What each example counts for. An intent's few examples count for more than its many counterexamples.
+
+    Most counterexamples are so plain that a sample can stand for them, which a rough first fit shows.
+    """
+    balance = np.sqrt((labelled & ~truth).sum() / max(1, truth.sum()))
+    counts = labelled * np.where(truth, balance, 1).astype(np.float32)
+    sample = np.float32(_SAMPLE) * (np.arange(len(truth)) % _SAMPLE == 0)
+    rough = _regression(inputs, truth, np.where(truth, counts, counts * sample), width)
+    plain = ~truth & (inputs.times(rough[inputs.places]) < _PLAIN)
+    return np.where(plain, counts * sample, counts)
+
+
+def _regression(every: _Inputs, labels: Flags, all_counts: Floats, width: int) -> Floats:
+    """The weights of all columns, from the examples that count."""
+    used = all_counts > 0
+    inputs, truth, counts = every.rows(used), labels[used], all_counts[used]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = inputs.times(weights)
         value = counts @ np.logaddexp(0, np.where(truth, -logits, logits)) + _PENALTY / 2 * weights @ weights
         return float(value), inputs.transposed_times((sigmoid(logits) - truth) * counts) + _PENALTY * weights
 
-    return _minimise(loss, np.zeros(inputs.width, np.float32))
+    weights = np.zeros(width, np.float32)
+    weights[inputs.places] = _minimise(loss, weights[inputs.places])
+    return weights
 
 
 def _minimise(loss: Callable[[Floats], tuple[float, Floats]], point: Floats) -> Floats:

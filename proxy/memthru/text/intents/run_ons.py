@@ -8,7 +8,7 @@ from memthru.text.intents.examples import Example
 
 _JOINTS = (", ", " ", ", and ", " ", ". ", " and ", ", anyway ", " so ", ". ", " btw ")
 # These change what the words around them mean.
-_NOT_JOINED = frozenset({"relayed", "unreal"})
+_NOT_JOINED = frozenset({"relayed", "unreal", "story"})
 _LONGEST = 110
 
 

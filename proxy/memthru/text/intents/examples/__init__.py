@@ -30,10 +30,22 @@ Intent = Literal[
     "earlier_work",
     "relayed",
     "unreal",
+    "story",
+    "of_home",
+    "of_work",
+    "of_partner",
+    "of_diet",
+    "of_pet",
+    "of_body",
+    "of_plan",
+    "of_vehicle",
 ]
 INTENTS: tuple[Intent, ...] = get_args(Intent)
+MATTERS = tuple(intent for intent in INTENTS if intent.startswith("of_"))
+"""What a statement is about, among the things in a life that a later one overtakes."""
 FOLDS = 4
-_ENGLISH = frozenset({*INTENTS, "everyday"})
+_ENGLISH = frozenset({*INTENTS, "everyday", "profile"})
+_TELLING = frozenset({"statement", "identity", "preference", "state", "change", "sensitive"})
 
 
 class Example(NamedTuple):
@@ -42,14 +54,14 @@ class Example(NamedTuple):
     undecided: frozenset[str]
     """The intents that it is neither an example nor a counterexample of."""
     file: str
-    """The name of its file, without `.txt`: an intent, `everyday`, or a language's code."""
+    """The name of its file, without `.txt`: an intent, `everyday`, `profile`, `profile.CODE`, or a language's code."""
     language: str
     fold: int
     """Which part of the examples it is left out with, to see how the heads read what they have not learned."""
 
 
 def parse(text: str, file: str) -> Iterator[Example]:
-    language = "en" if file in _ENGLISH else file
+    language = "en" if file in _ENGLISH else file.removeprefix("profile.")
     labels: tuple[frozenset[str], frozenset[str]] | None = None
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line or line.startswith("# "):
@@ -59,6 +71,9 @@ def parse(text: str, file: str) -> Iterator[Example]:
             if unknown := {name.removeprefix("?") for name in names}.difference(INTENTS):
                 raise ValueError(f"{file}.txt, line {number}: {', '.join(sorted(unknown))} is not an intent")
             undecided = frozenset(name[1:] for name in names if name.startswith("?"))
+            # Only the `profile` files name matters, so a statement in another may be about any.
+            if not file.startswith("profile") and not _TELLING.isdisjoint(names | undecided):
+                undecided = undecided.union(MATTERS)
             labels = frozenset(names.intersection(INTENTS)), undecided
         elif labels is None:
             raise ValueError(f"{file}.txt, line {number}: a sentence needs a heading above it")
