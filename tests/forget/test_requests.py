@@ -79,10 +79,10 @@ def test_nothing_is_asked_in_a_role_play_but_out_of_character(around):
     assert read("(OOC: please forget my name)", **around).sure
 
 
-def test_with_a_character_that_may_be_a_story_only_real_details_are_forgotten():
+def test_with_a_character_a_real_detail_is_not_forgotten_and_the_model_is_told_so():
     system = "You are Elara, an elven sorceress."
     assert read("Please forget my name.", system=system) is None
-    assert read("Please forget my phone number.", system=system).sure
+    assert read("Please forget my phone number.", system=system).acts is False
     assert read("Please forget my name.", system="You are Max, a helpful assistant.").sure
 
 

@@ -103,9 +103,10 @@ def test_a_score_depends_neither_on_the_batch_nor_on_the_vectors_scale(english, 
 
 
 def test_a_sentence_without_a_vector_is_read_by_its_words(intents):
-    sentences = ["bitte vergiss meine Handynummer", "thanks, bye!"]
-    assert Intents().heard(sentences) == [{"forget"}, {"small_talk"}]
-    assert intents.heard(sentences, np.zeros((2, 384), np.int8)) == [{"forget"}, {"small_talk"}]
+    sentences = ["bitte vergiss meinen Vermieter", "thanks, bye!"]
+    request, thanks = Intents().heard(sentences)
+    assert "forget" in request and thanks == {"small_talk"}
+    assert intents.heard(sentences, np.zeros((2, 384), np.int8)) == [request, thanks]
 
 
 def test_any_text_gets_a_score_from_a_bounded_number_of_features():

@@ -46,7 +46,7 @@ class ForgetRequests:
     def heed(
         self, space: Space, request: ForgetRequest, policy: Policy, conversation: str | None = None
     ) -> Outcome | None:
-        """Do what a user's own words in a chat ask for. None if they were about the reply before them."""
+        """Do what a user's own words in a chat ask for. None if they turn out to be no request."""
         outcome = partial(Outcome, sure=request.sure, commands=policy.commands)
         if not request.acts:
             return outcome(None, rest=request.rest)
@@ -55,6 +55,8 @@ class ForgetRequests:
         if (request.command or (request.sure and request.is_private)) and not request.scope:
             self._forgetter.cover_earlier(space)
         if not (target := self.find(space, request, policy, conversation)):
+            if 0 < request.score < CUTOFF:
+                return None  # It hardly sounded like a request, and nothing stored makes it one.
             return outcome(Receipt(), rest=request.rest if request.is_private else None)
         result = self._forgetter.forget([space], target, request=request)
         return outcome(

@@ -36,7 +36,7 @@ Scope = Literal["everything", "message", "chat"]
 
 LONGEST_REQUEST = 1000
 _SURELY = 0.8
-"""From this score on, a request is not stored even if it matches nothing."""
+"""From this score on, a request need not name the user, and is not stored even if it matches nothing."""
 _LONG = 600
 """Of a longer message only the first and the last sentence are read, and nothing is erased at once."""
 _LIKELY, _OBJECTION = 0.12, 0.06
@@ -104,8 +104,8 @@ class ForgetRequest:
     """The reply before it, if that may be a text to edit. What stands in it is not meant to be forgotten."""
     acts: bool = True
     """False in a chat where plain words neither erase nor hold."""
-    certain: bool = False
-    """The head has no doubt of it."""
+    score: float = 0
+    """The head's, where only the head heard it."""
 
     @property
     def is_private(self) -> bool:
@@ -113,7 +113,7 @@ class ForgetRequest:
         wanted = [describe(about) for about in self.about]
         stated = (one for about in self.about for one in stated_values(about))
         named = self.sure and any(one.values or one.label.detail or one.broad or one.claim for one in wanted)
-        return self.certain or named or any(one.sure and one.label.detail for one in stated)
+        return self.score >= _SURELY or named or any(one.sure and one.label.detail for one in stated)
 
 
 class _Form(NamedTuple):
@@ -174,10 +174,10 @@ def _read(asked: Asked, head: Head | None) -> ForgetRequest | None:
     request = _likely(text, heard or spans, spans, asked.reply if together >= CUTOFF else "")
     if request is None or request.scope:
         return request
-    if english and together < CUTOFF and not _is_about_the_user(request.about[0]):
+    if english and together < _SURELY and not _is_about_the_user(request.about[0]):
         return None
     about = request.about if english else (_FOREIGN.sub(" ", request.about[0].lower()),)
-    return replace(request, about=about, certain=together >= _SURELY)
+    return replace(request, about=about, score=together)
 
 
 def _likely(text: str, heard: list[Span], spans: list[Span], reply: str) -> ForgetRequest | None:
