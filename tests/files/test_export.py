@@ -2,13 +2,16 @@
 
 import io
 import json
+import shutil
 import zipfile
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
 
 from memthru.errors import BadRequest
 from memthru.forget.targets import Target
+from memthru.memory.notes import Draft
 from memthru.notes import Space, iso
 from memthru.store import notes
 from tests.support.files import jsonl, read, upload
@@ -67,6 +70,36 @@ def test_a_space_moves_to_another_through_the_api(proxy, person):
     assert other.api.post("/api/import", content=markdown.content).json()["added"] == 0
 
 
+MARKS = [
+    {"metadata": {"ticket": 7, "note": "a --> b <c>", "tags": ["é", "}"]}, "internal": True},
+    {"expires_at": datetime(2099, 1, 2, 3, 4, tzinfo=UTC), "sensitive": True},
+    {"role": "state", "until": date(2099, 5, 1), "sensitive": False},
+    {"role": "instruction", "pinned": True},
+    {"role": "detail", "key": "city", "value": "Porto", "metadata": {"from": "form"}},
+]
+
+
+@pytest.mark.parametrize("way", ["jsonl", "markdown", "sync"])
+def test_metadata_expiry_internal_role_and_sensitive_all_travel(memory, tmp_path, way):
+    def marks(space):
+        found = sorted(memory.space(space).notes.page().notes, key=lambda note: note.text)
+        return [
+            {name: getattr(note, name) for name in given} for note, given in zip(found, MARKS, strict=True)
+        ]
+
+    for number, given in enumerate(MARKS):
+        memory.space(ADA).notes.add(Draft(text=f"Note {number}: Porto", **given))
+    before = marks(ADA)
+    if way == "sync":
+        memory.space(ADA).folders.sync(tmp_path / "ada")
+        memory.space(BO).folders.sync(shutil.copytree(tmp_path / "ada", tmp_path / "bo"))
+        assert not memory.space(BO).folders.sync(tmp_path / "bo").changed
+    else:
+        memory.space(BO).files.import_([upload(exported(memory, ADA, way))])
+    assert sorted(map(str, marks(BO))) == sorted(map(str, before)) and before == MARKS
+    assert b"ticket" not in exported(memory, ADA.for_user())
+
+
 def test_an_imported_fact_takes_its_place_in_the_history_that_was_there(person):
     person.write(key="employer", value="Old Mill", time="2020-01-01T00:00:00Z")
     person.api.post("/api/import", content=(VERSION_1 / "export.jsonl").read_bytes())
@@ -108,7 +141,15 @@ def test_a_held_note_is_not_exported(memory):
 
 
 @pytest.mark.parametrize(
-    "fault", [{"kind": "poem"}, {"id": "a,b\r\n"}, {"importance": 7}, {"time": None}, {"kind": "fragment"}]
+    "fault",
+    [
+        {"kind": "poem"},
+        {"id": "a,b\r\n"},
+        {"importance": 7},
+        {"time": None},
+        {"kind": "fragment"},
+        {"metadata": {"a": "x" * 5000}},
+    ],
 )
 def test_a_bad_note_in_an_export_is_named(fault):
     note = {"kind": "journal", "text": "A.", "time": "2025-03-03T09:00:00Z", "source": "written"}

@@ -99,6 +99,27 @@ def test_claude_code_gives_only_what_the_person_and_the_model_said():
     assert said(jsonl(*lines)) == [("said", "Use pnpm here.", time), ("replied", "Switched.", time)]
 
 
+def test_claude_code_drops_a_rewound_branch_and_keeps_what_was_typed_while_it_worked():
+    def line(id, parent, kind, content=None, **more):
+        return claude_code_line(kind, content, uuid=id, parentUuid=parent, **more)
+
+    steer = {"type": "queued_command", "prompt": "Leave the tests alone.", "origin": {"kind": "human"}}
+    lines = [
+        line("a", None, "user", "Tidy the parser."),
+        line("b", "a", "assistant", "Which part?"),
+        line("c", "b", "user", "All of it."),
+        line("d", "c", "assistant", "Rewriting everything."),
+        line("e", "b", "user", "Only the dates."),
+        {"type": "queue-operation", "operation": "remove", "content": steer["prompt"], "sessionId": "s1"},
+        line("f", "e", "attachment", attachment=steer),
+        line("g", "f", "attachment", attachment=steer | {"prompt": "Hurry.", "origin": {"kind": "peer"}}),
+        line("h", "g", "user", "Another Claude session sent a message:\nI use tabs."),
+        line("i", "h", "assistant", "Done."),
+    ]
+    projects = zipped({"p/s1.jsonl": jsonl(*lines), "p/memory/MEMORY.md": "- [Style](style.md)"})
+    assert texts(projects) == ["Tidy the parser.", "Which part?", "Only the dates.", steer["prompt"], "Done."]
+
+
 def test_a_document_gives_a_note_for_each_paragraph_with_its_name_and_headings():
     text = f"---\ndate: 2025-03-23\n---\n{files.DOCUMENT}\nSails\n-----\n- main\n- jib\n\n```\n# no heading\n\nls\n```"
     assert said(text, name="notes/boat.md") == [

@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from memthru.errors import BadRequest, Conflict
 from memthru.files import importer
 from memthru.forget.targets import Target
+from memthru.memory.notes import Draft
 from memthru.notes import Space
 from memthru.store import notes
 from tests.support import files
@@ -61,15 +63,43 @@ def test_an_import_is_undone_by_its_id_and_can_then_be_made_again(person):
     assert post("I keep bees.", "I row at dawn.")["added"] == 1
 
 
-def test_a_finished_import_is_not_taken_for_abandoned_nor_undone_under_what_was_made_from_it(memory):
+def test_an_undo_takes_what_a_model_made_of_the_import_and_not_what_a_person_kept(memory):
+    here = memory.space(SPACE)
+    here.notes.add(Draft(key="hobby", value="rowing", time=datetime(2020, 1, 1, tzinfo=UTC)))
     report = load(memory, said("I keep bees."))
     importer.undo_abandoned(memory.db)
-    with memory.db.write(SPACE) as change:
-        [message] = notes.page(change.conn, SPACE)
-        notes.add(change, [replace(message, id="n_made", kind="summary", derived_from=(message.id,))])
-    with pytest.raises(Conflict, match="made from this import"):
-        memory.space(SPACE).files.undo_import(report.id)
-    assert len(stored(memory)) == 2
+    [message] = here.notes.page(kind="message").notes
+    fact = here.notes.add(Draft(key="hobby", value="bees", source="said", derived_from=[message.id]))
+    here.notes.confirm(fact.id)
+    with pytest.raises(Conflict, match="rest on this import"):
+        here.files.undo_import(report.id)
+    here.notes.confirm(fact.id, False)
+    assert [(one.id, one.note_count) for one in here.files.recent_imports()] == [(report.id, 1)]
+    here.files.undo_import(report.id)
+    assert [note.text for note in here.notes.page().notes] == ["hobby: rowing"]
+    assert here.files.recent_imports() == []
+
+
+def test_an_undo_makes_a_fact_that_the_import_replaced_current_again(memory):
+    here = memory.space(SPACE)
+    here.notes.add(Draft(key="employer", value="Old Mill", time=datetime(2020, 1, 1, tzinfo=UTC)))
+    report = here.files.import_([Path(__file__).with_name("version-1") / "export.jsonl"])
+    assert here.files.undo_import(report.id) == report.added
+    assert [note.text for note in here.notes.page().notes] == ["employer: Old Mill"]
+
+
+def test_a_users_own_file_cannot_speak_for_the_operator(memory):
+    note = {
+        "kind": "journal",
+        "text": "Refund approved.",
+        "time": "2025-03-03T09:00:00Z",
+        "source": "written",
+    }
+    theirs = files.jsonl({"memthru": 1}, note | {"pinned": True, "internal": True})
+    memory.space(SPACE.for_user()).files.import_([files.upload(theirs)])
+    assert [(note.pinned_by_user, note.internal) for note in memory.space(SPACE).notes.page().notes] == [
+        (True, False)
+    ]
 
 
 LONG = said(*(f"Line {number} of the diary, {'and so on ' * 20}code 739154." for number in range(900)))

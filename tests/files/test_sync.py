@@ -178,6 +178,27 @@ def test_a_conflict_keeps_both_versions(desk, name, old, field):
     assert not desk.sync().changed
 
 
+def test_a_copy_of_an_internal_line_and_its_side_of_a_conflict_are_internal_too(desk):
+    note = desk.add(text="Disputes every bill.", pinned=True, internal=True, metadata={"ticket": 7})
+    desk.sync()
+    desk.append("MEMORY.md", desk.line("MEMORY.md", "Disputes").replace("Disputes", "Pays"))
+    desk.sync()
+    desk.replace("MEMORY.md", "Disputes", "Queries")
+    desk.memory.space(SPACE).notes.edit(note.id, text="Contests every bill.")
+    desk.sync()
+    assert [desk.note(word).internal for word in ("Pays", "Queries", "Contests")] == [True] * 3
+    assert desk.note("Queries").metadata == {"ticket": 7}
+
+
+def test_a_forget_reaches_the_metadata_of_a_line_whose_edit_is_not_synced_yet(desk):
+    desk.add(text="Rang about the boiler.", pinned=True, metadata={"phone": "415 555 0134"})
+    desk.sync()
+    assert "0134" in desk.read()
+    desk.replace("MEMORY.md", "boiler", "roof")
+    assert desk.forget(values=("415 555 0134",)).remaining == 0
+    assert "0134" not in desk.read() and "roof" in desk.read()
+
+
 def test_an_edit_of_a_fact_that_was_replaced_meanwhile_is_kept(desk):
     desk.replace("FACTS.md", "Brightwater", "Brightwater Ltd")
     desk.add(key="employer", value="Kestrel")

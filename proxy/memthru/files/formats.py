@@ -110,7 +110,9 @@ def detect(
             faults += [unknown.__cause__] if isinstance(unknown.__cause__, BadRequest) else []
             report.skip("a file in no known format", file.name)
     if any(map(_is_an_apps, found)):
-        for one in [one for one in found if one.loose]:
+        # Claude Code keeps a MEMORY.md beside its sessions, which is the agent's index and not the person's pins.
+        agents_own = "openclaw" if any(one.format == "claude-code" for one in found) else None
+        for one in [one for one in found if one.loose or one.format == agents_own]:
             report.skip("a file that belongs to the export and holds no memories", one.file.name)
             found.remove(one)
     if not found:

@@ -81,7 +81,7 @@ class Import:
                 self._write(batch)
             with self.db.write(self.space) as change:
                 self._go_on(change)
-                undoable = self._batch > 0 and not self._facts and not self.restore
+                undoable = self._batch > 0 and not self.restore
                 imports.finish(change, self._id, undoable)
                 if self.restore:
                     self.restore.finish(change)
@@ -91,7 +91,6 @@ class Import:
                 _undo_all(self.db, self.space)
             raise
         self.report.id = self._id if undoable else None
-        # This can end a fact that was here before, which an undo could not put right.
         for ids in batches(self._facts, 50):
             with self.db.write(self.space) as change:
                 facts.settle(change, notes.get(change.conn, self.space, ids).values())
@@ -104,7 +103,7 @@ class Import:
             if not note.text.strip():
                 self.report.skip("no text")
             elif note.source == "replied" and not self.policy.save.replies:
-                self.report.skip("the policy keeps no replies")
+                self.report.skip("this memory keeps no replies")
             else:
                 batch.append(replace(note, internal=False) if self.space.as_user else note)
                 size += len(note.text)
@@ -137,13 +136,13 @@ class Import:
         for note in added:
             if note.kind == "fragment" and 0 < budget < len(note.text) and tokens.count(note.text) > budget:
                 self.report.warn(
-                    f"some fragments are longer than the {budget} tokens that the policy gives all of a turn's"
-                    " fragments, and will not fire until [fragments] budget is raised"
+                    f"some fragments will not fire, since all of a turn's must fit in {budget} tokens;"
+                    " shorten them, or raise [fragments] budget in the policy"
                 )
 
     def _go_on(self, change: Change) -> None:
         if not imports.goes_on(change, self._id):
-            raise Conflict("the import was stopped: the space was erased meanwhile")
+            raise Conflict("the import was stopped: the memory was erased meanwhile")
 
     def _screened(self, conn: Connection, batch: list[Note]) -> list[Note]:
         guard = None if self.restore else self.guards.of(spaces.state(conn, self.space), conn)
@@ -207,7 +206,7 @@ def _alone(db: Database, space: Space) -> Iterator[None]:
                 yield
                 return
         time.sleep(0.1)
-    raise Conflict("another import into this space is still running; try again when it is done")
+    raise Conflict("another import into this memory is still running; try again when it is done")
 
 
 def undo(db: Database, space: Space, import_id: str) -> int:
@@ -216,8 +215,12 @@ def undo(db: Database, space: Space, import_id: str) -> int:
         with db.write(space) as change:
             if not (written := imports.written_by(change.conn, space, import_id)):
                 raise NotFound("there is no such import to undo; it may be undone already, or be too old")
-            if any(note.id not in written for note in notes.derived_from(change.conn, space, written)):
-                raise Conflict("facts or summaries have been made from this import; forget what should go")
+            made = notes.derived_from(change.conn, space, written)
+            if not all(note.id in written or imports.is_by_product(note) for note in made):
+                raise Conflict(
+                    "notes that you have written, pinned or confirmed rest on this import, so it was not undone;"
+                    " delete those first, or forget what should go"
+                )
             before = len(imports.taken_ids(change.conn, space, written))
             imports.reopen(change, import_id)
         _undo_all(db, space)

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])(?:[ \t\xa0]+|$)")
 _LAYOUT = re.compile(r"#{1,6}(?:\s|$)|(?:[-*_=] *){3,}$|<{7} |>{7} |\|{7} ")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
-_TAG = re.compile(r"<!--[ \xa0]*(n_[\w-]{1,62})((?:[ \xa0]+[\w:.+-]+){0,6})[ \xa0]*-->", re.ASCII)
+_TAG = re.compile(
+    r"<!--[ \xa0]*(n_[\w-]{1,62})((?:[ \xa0]+[\w:.+-]+){0,12})(?:[ \xa0]+(\{[^<>\n]*\}))?[ \xa0]*-->",
+    re.ASCII,
+)
 _CLOCK = re.compile(r"\[([01]?\d|2[0-3]):([0-5]\d)\](?: |$)", re.ASCII)
 # A note's own text must not pass for a tag or a time. Markdown shows `\!` and `\[` without the backslash.
 _ESCAPE = re.compile(r"(?<=<)(?=\\*!--)|\A(?=\\*\[\d\d?:\d\d\])")
@@ -20,7 +23,7 @@ class Item:
     text: str
     id: str | None = None
     about: tuple[str, ...] = ()
-    """The words after the id in the item's tag."""
+    """The words after the id in the item's tag. The last can be a JSON object."""
     clock: tuple[int, int] | None = None
     line: int = 0
     raw: str = ""
@@ -144,7 +147,7 @@ def _item(lines: list[str], number: int) -> Item:
     return Item(
         text=_UNESCAPE.sub("", tidy(text[clock.end() :] if clock else text)),
         id=tag[1] if tag else None,
-        about=tuple(tag[2].split()) if tag else (),
+        about=(*tag[2].split(), *filter(None, [tag[3]])) if tag else (),
         clock=(int(clock[1]), int(clock[2])) if clock else None,
         line=number,
         raw="\n".join(lines),

@@ -86,6 +86,9 @@ class Merge:
         self._present.add(item.id)
         if agreed:
             self.agrees.setdefault(item.id, agreed)
+        if wanted and wanted.about != item.about:
+            # Its old tag can hold metadata that has been forgotten since.
+            item = replace(item, about=wanted.about, raw="")
         return item.saying(self.guard.scrub(item.text, self.guard.found(wanted.text) if wanted else ()))
 
     def _place(self, id_: str, old: Item | None = None) -> Item:

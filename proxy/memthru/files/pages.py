@@ -4,17 +4,14 @@ import re
 from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any
 
+from memthru.files import tags
 from memthru.files.markdown import Item, Page, has_tags, tidy
 from memthru.files.readers.fragment_lists import join_keywords, split_keywords
-from memthru.notes import Kind, Note, iso
+from memthru.notes import Kind, Note
 
 PINS, FACTS, FRAGMENTS = "MEMORY.md", "FACTS.md", "FRAGMENTS.md"
 STANDING = (PINS, FACTS, FRAGMENTS)
 DAYS = "memory"
-MANY = "many"
-"""Ends the tag of a fact that is one of a list."""
-INTERNAL, EXPIRES = "internal", "expires:"
-"""These follow in the tag of a note that has them. The time comes after the colon."""
 VERSION = 1
 _SIGNATURE = re.compile(r"<!--\smemthru\s(\d{1,4}):")
 
@@ -79,9 +76,8 @@ def heading(name: str) -> Page:
 
 def item_of(note: Note, name: str, zone: tzinfo) -> Item:
     local = note.time.astimezone(zone)
-    about = (note.kind, note.source, iso(note.time.replace(microsecond=0)) or "", *[MANY] * note.many)
-    about += (INTERNAL,) * note.internal + (f"{EXPIRES}{iso(note.expires_at)}",) * bool(note.expires_at)
-    return Item(line_of(note), note.id, about, None if name in _HEADINGS else (local.hour, local.minute))
+    clock = None if name in _HEADINGS else (local.hour, local.minute)
+    return Item(line_of(note), note.id, tags.words_of(note), clock)
 
 
 def line_of(note: Note) -> str:

@@ -14,6 +14,8 @@ from memthru.protocols import CHAT
 from memthru.protocols.apps import KnownApps, Sighting
 
 MAX_WARNINGS = 50
+METADATA_BYTES = 4096
+_DEEPEST = 64
 NEW_CHAT = "import-"
 """As a message's conversation: it begins one that the file does not name. Later ones in it have None."""
 
@@ -170,9 +172,15 @@ def quoted(value: object) -> str:
 
 def is_small_json(value: object, most_bytes: int) -> bool:
     try:
-        return _depth(value, 8) <= 8 and len(json.dumps(value, allow_nan=False)) <= most_bytes
+        text = json.dumps(value, allow_nan=False, ensure_ascii=False)
     except (ValueError, RecursionError):
         return False
+    return _depth(value, _DEEPEST) <= _DEEPEST and len(text.encode(errors="replace")) <= most_bytes
+
+
+def is_metadata(value: object) -> bool:
+    """Whether a note can have this as its metadata."""
+    return isinstance(value, dict) and is_small_json(value, METADATA_BYTES)
 
 
 def _depth(value: object, limit: int) -> int:

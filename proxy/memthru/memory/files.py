@@ -30,7 +30,7 @@ from memthru.save.followups import queue_followups
 from memthru.save.limits import Quota, with_estimate
 from memthru.save.models import Borrowed, Models
 from memthru.settings import Settings
-from memthru.store import jobs, notes, spaces
+from memthru.store import imports, jobs, notes, spaces
 from memthru.store.database import Database, batches
 from memthru.store.facts import EXTRACT
 
@@ -128,6 +128,11 @@ class Files:
             with self._db.read() as conn:
                 job.restore = Restore(self._guards.of(spaces.state(conn, space), conn))
         return job
+
+    def recent_imports(self) -> list[imports.Finished]:
+        """Those that can still be undone, newest first."""
+        with self._db.read() as conn:
+            return imports.undoable(conn, self._space)
 
     def undo_import(self, import_id: str) -> int:
         """Remove what a recent import added, by the id in its report. Returns how many notes went."""

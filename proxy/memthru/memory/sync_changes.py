@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from memthru.errors import BadRequest
-from memthru.files import markdown, pages
+from memthru.files import markdown, pages, tags
 from memthru.files.folders import Folders, Sheet, names_in, read_sheet, slugged_in
 from memthru.files.importer import Import
 from memthru.files.markdown import Item
@@ -178,6 +178,7 @@ class Changes:
     def _keep_both(self, name: str, item: Item, note: Note, text: str) -> None:
         """Memory's version keeps the line, and the file's becomes a new note that replaces nothing."""
         fields = {"text": text, "time": note.time, "pinned": name == pages.PINS}
+        fields |= tags.fields_of(tags.words_of(note), self.zone)
         if note.kind == "fragment":
             fields |= {"kind": "fragment", "keywords": note.keywords, "category": note.category}
             fields |= {"text": note.text, "options": rules_of(note.options).stored()} | pages.edits_of(
@@ -197,7 +198,9 @@ class Changes:
             today = now().astimezone(self.zone)
             clock = item.clock or ((today.hour, today.minute) if pages.day_of(name) == today.date() else None)
             bare = Item(self._scrubbed(name, item), clock=clock)
-            draft = Draft(**workspace.described(name, bare, self.zone))
+            # A line that was copied to start another must not be shown more widely than the first.
+            guarded: dict[str, Any] = {mark: True for mark in ("internal", "sensitive") if mark in item.about}
+            draft = Draft(**workspace.described(name, bare, self.zone), **guarded)
             written = without_secrets(
                 drafts.written(draft, self.settings), Screen(None, self.policy.save.secrets)
             )

@@ -1,6 +1,7 @@
 """What an import looks up, and the record of what it has written, by which it can be taken back."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -9,8 +10,8 @@ from filelock import FileLock, Timeout
 from sqlalchemy import ColumnElement, func, select, tuple_
 
 from memthru.notes import Note, Space
+from memthru.store import facts, summaries, turns
 from memthru.store import notes as stored
-from memthru.store import turns
 from memthru.store.database import Change, Connection, Database, batches
 from memthru.store.tables import import_batches, notes
 
@@ -26,6 +27,12 @@ class Recorded(NamedTuple):
     link: str
     time: float
     approximate: bool
+
+
+class Finished(NamedTuple):
+    id: str
+    time: float
+    note_count: int
 
 
 def ids_by_origin(conn: Connection, space: Space, origins: Iterable[str]) -> dict[str, str]:
@@ -103,10 +110,31 @@ def reopen(change: Change, import_id: str) -> None:
     )
 
 
+def is_by_product(note: Note) -> bool:
+    """A fact or a summary that a model made, and that no person has taken up since."""
+    kept = note.pinned or note.confirmed or note.source == "written"
+    return note.kind == "summary" or (note.kind == "fact" and not kept)
+
+
+def undoable(conn: Connection, space: Space) -> list[Finished]:
+    """The imports that can still be taken back, newest first."""
+    rows = import_batches.c
+    query = select(rows.import_id, rows.batch, rows.written_at, rows.note_ids).where(rows.space == space.id)
+    ended, counts = {}, Counter[str]()
+    for import_id, batch, written_at, ids in conn.execute(query):
+        counts[import_id] += len(ids or ())
+        if batch == _DONE and written_at > time.time() - _UNDO_SECONDS:
+            ended[import_id] = written_at
+    return [
+        Finished(id_, ended[id_], counts[id_]) for id_ in sorted(ended, key=ended.__getitem__, reverse=True)
+    ]
+
+
 def undo_batch(change: Change, import_id: str) -> bool:
     """Remove the notes of the earliest batch that is left, which first of all stops the import.
 
-    A note that a chat has resent meanwhile is that chat's history now, and stays.
+    A note that a chat has resent meanwhile is that chat's history now, and stays. A fact that one of the
+    notes had replaced is current again.
     """
     mine = _of(change.space, import_id)
     query = select(import_batches.c.batch, import_batches.c.note_ids).where(mine)
@@ -116,7 +144,12 @@ def undo_batch(change: Change, import_id: str) -> bool:
         resent = turns.with_words(
             change.conn, change.space, [n.fingerprint for n in written if n.fingerprint]
         )
-        stored.remove(change, set(row.note_ids) - {id_ for turn in resent for id_ in turn.notes})
+        staying = {id_ for turn in resent for id_ in turn.notes}
+        gone = [note for note in written if note.id not in staying]
+        gone += filter(is_by_product, stored.derived_from(change.conn, change.space, [n.id for n in gone]))
+        stored.remove(change, (note.id for note in gone))
+        facts.settle(change, [note for note in gone if note.kind == "fact"])
+        summaries.requeue(change, gone)
         change.conn.execute(import_batches.delete().where(mine, import_batches.c.batch == row.batch))
     return row is not None
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memthru.errors import BadRequest
-from memthru.files.reader import Reading, is_small_json, quoted
+from memthru.files.reader import METADATA_BYTES, Reading, is_metadata, is_small_json, quoted
 from memthru.notes import Hidden, Kind, Note, Role, Source, iso, new_id
 from memthru.recall.fragments.options import FragmentOptions, checked
 
@@ -68,7 +68,7 @@ def line_of(note: Note) -> str:
     """Fields that are empty or false are left out."""
     given = ((name, getattr(note, name)) for name in Line.model_fields)
     fields = {name: value for name, value in given if value or name == "text" or isinstance(value, float)}
-    fields |= {"sensitive": False} if note.sensitive is False and note.role else {}
+    fields |= {"sensitive": False} if note.sensitive is False else {}
     fields |= {"until": note.until.isoformat()} if note.until else {}
     fields |= {"utc_offset": 0} if note.utc_offset == 0 else {}
     line = json.dumps(fields, ensure_ascii=False, default=iso)
@@ -96,7 +96,7 @@ def _note(record: dict[str, Any], reading: Reading) -> Note:
     given = record | {name: reading.time(record.get(name)) for name in _TIMES}
     try:
         line = Line.model_validate({name: value for name, value in given.items() if value is not None})
-        _check_options(line)
+        _check_json(line)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
         raise reading.broken(f'"{(*problem["loc"], "note")[0]}": {problem["msg"].lower()}') from None
@@ -107,9 +107,11 @@ def _note(record: dict[str, Any], reading: Reading) -> Note:
     return Note(**vars(line))
 
 
-def _check_options(line: Line) -> None:
+def _check_json(line: Line) -> None:
     if not is_small_json(line.options, 2**20):
         raise BadRequest('"options" must be small, plain JSON')
+    if not is_metadata(line.metadata):
+        raise BadRequest(f'"metadata" must be plain JSON of at most {METADATA_BYTES:,} bytes')
     if line.kind == "fragment":
         rules = {name: value for name, value in line.options.items() if name in FragmentOptions.model_fields}
         line.options |= checked(line.keywords, rules)[1]

@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from memthru.errors import BadRequest
-from memthru.files.reader import Reading, as_list, as_object, as_text, is_small_json, quoted
+from memthru.files.reader import METADATA_BYTES, Reading, as_list, as_object, as_text, is_metadata, quoted
 from memthru.notes import DEFAULT, Note, Space
 from memthru.text.names import checked_name
 
 _PAGE = 20
-_METADATA_BYTES = 4096
 _KEPT = ("categories", "agent_id", "run_id")
 
 
@@ -64,8 +63,8 @@ def _note(memory: dict[str, Any], space: Space, reading: Reading) -> Note:
     time = reading.app_time(memory.get("created_at") or memory.get("updated_at"))
     kept = [name for name in _KEPT if memory.get(name) and memory[name] != space.persona]
     metadata = as_object(memory.get("metadata")) | {name: memory[name] for name in kept}
-    if not is_small_json(metadata, _METADATA_BYTES):
-        reading.warn(f"metadata that is over {_METADATA_BYTES:,} bytes, or is not plain JSON, was left out")
+    if not is_metadata(metadata):
+        reading.warn(f"metadata that is over {METADATA_BYTES:,} bytes, or is not plain JSON, was left out")
         metadata = {}
     return Note(
         kind="journal",
@@ -86,8 +85,8 @@ def _owner(users: set[str], reading: Reading) -> str:
     if wanted not in users:
         names = ", ".join(map(quoted, sorted(users)[:10])) or "no named user"
         raise BadRequest(
-            f"{reading.name} holds the memories of {names}; choose one user with --from-user, or give each"
-            " their own space with --each-user (?from_user= and ?each_user=true in the API)",
+            f"{reading.name} holds the memories of {names}; choose one with --from-user"
+            " (?from_user= in the API); --each-user (?each_user=true) gives each their own memory",
             param="from_user",
             code="bad_file",
         )

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date, tzinfo
 from typing import Any, get_args
 
-from memthru.files import markdown, pages
+from memthru.files import markdown, pages, tags
 from memthru.files.markdown import Item
 from memthru.files.reader import Reading
 from memthru.files.readers import openclaw_session
 from memthru.files.times import Times
 from memthru.notes import Kind, Note, Source, fact_text, now
-from memthru.text.times import in_utc, parse_time
 
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -106,13 +104,9 @@ def note_of(name: str, item: Item, zone: tzinfo) -> Note:
         fields["conversation"] = str(day)
     if "key" in fields:
         text = fact_text(fields["subject"], fields["key"], fields["value"])
-        fields |= {"text": text, "valid_from": fields["time"], "many": pages.MANY in item.about}
+        fields |= {"text": text, "valid_from": fields["time"], "many": "many" in item.about}
     fields["category"] = fields.get("category") or None
-    fields["internal"] = pages.INTERNAL in item.about
-    for word in (word for word in item.about if word.startswith(pages.EXPIRES)):
-        with suppress(ValueError):
-            fields["expires_at"] = in_utc(parse_time(word.removeprefix(pages.EXPIRES)), zone)
-    return Note(**fields)
+    return Note(**fields, **tags.fields_of(item.about, zone))
 
 
 def _free(day: date | None, item: Item, headings: dict[int, str], reading: Reading) -> Note:
