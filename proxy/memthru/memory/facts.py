@@ -52,11 +52,11 @@ class Facts:
             found, key=lambda subject: (subject.entity.kind != "user", subject.entity.name.casefold())
         )
 
-    def is_list(self, subject: str | None, key: str) -> bool:
-        """Whether a new value should join this key's others, as a third child does, and not replace them."""
+    def current(self, subject: str | None, key: str) -> list[Note]:
+        """The values that this key has now, oldest first."""
         with self._db.read() as conn:
             held = facts.of_key(conn, self._space, subject or USER, key)
-        return any(fact.many and not (fact.past or fact.hidden) for fact in held)
+        return by_time(fact for fact in held if not (fact.past or fact.hidden))
 
     def ended(self) -> list[Note]:
         """The newest facts that stopped being true with nothing in their place, and so are in no time line."""

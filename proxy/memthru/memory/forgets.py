@@ -21,13 +21,13 @@ from memthru.save import corrections
 from memthru.settings import Settings
 from memthru.store import erasures, notes, spaces
 from memthru.store.database import Database
-from memthru.store.erasures import PastForget
+from memthru.store.erasures import STORES, PastForget
 from memthru.store.reclaim import Reclaimed, reclaim
 from memthru.store.reviews import Review
 from memthru.text.forgetting import LONGEST_REQUEST, command_request
 from memthru.text.spellings import spellings
 
-__all__ = ["Audit", "Forgets", "Held", "PastForget", "Receipt", "Storage"]
+__all__ = ["STORES", "Audit", "Forgets", "Held", "PastForget", "Receipt", "Storage"]
 
 _MOST_ECHOED = 20
 

@@ -1,13 +1,12 @@
 """Each page's main action, in Chromium."""
 
-import json
 import re
-import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
 from memthru.store import jobs
+from tests.support.pages import button, entry
 from tests.support.server import serve
 
 MARKUP = (
@@ -28,14 +27,6 @@ PAGES = (
     "/spaces",
 )
 ADMINISTRATION = ("/users", "/shared", "/keys", "/tenant", "/usage")
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def entry(page, text):
-    return page.locator(".entry", has_text=text)
 
 
 def chats(person, *texts):
@@ -61,6 +52,29 @@ def test_an_empty_memory_shows_an_address_that_works_and_takes_a_first_note(page
     expect(entry(page, "I keep bees.")).to_contain_text("said")
     expect(page.locator("#pins")).to_contain_text(re.compile(r"Call me Ro\.\s+1%.*of 1,000 tokens", re.S))
     assert person.texts(pinned=True) == ["Call me Ro."]
+
+
+def test_the_profile_is_added_to_corrected_and_taken_from(page, visit, person, upstream):
+    person.write("I live in Porto.", role="profile")
+    visit("")
+    button(page, "Add to it").click()
+    page.keyboard.type("Answer in metric units.")
+    button(page, "Save").click()
+    expect(page.locator(".subject", has_text="How to answer you")).to_contain_text("metric units")
+    button(entry(page, "Porto"), "Edit").click()
+    page.get_by_label("Edit this note").fill("I live in Lisbon.")
+    button(page.locator(".entry.open"), "Save").click()
+    expect(page.locator(".as-sent")).to_contain_text("Lisbon")
+    person.send("Hello")
+    assert page.locator(".as-sent").text_content() in upstream.chats[-1].prompt
+
+    button(entry(page, "Lisbon"), "Edit").click()
+    page.get_by_label("Private").check()
+    button(page.locator(".entry.open"), "Save").click()
+    expect(page.locator(".as-sent")).not_to_contain_text("Lisbon")
+    button(entry(page, "metric"), "Take out of the profile").click()
+    expect(page.get_by_text("Nothing in the profile yet")).to_be_visible()
+    assert person.call("GET", "/api/profile")["notes"] == [] and len(person.notes(kind="journal")) == 2
 
 
 def test_the_timeline_is_searched_filtered_and_paged(page, visit, person):
@@ -136,16 +150,16 @@ def test_deleting_a_message_names_and_removes_what_came_from_it(page, visit, per
 
 
 def test_a_reply_arrives_live_with_its_reasons_and_takes_a_mark(page, visit, person):
-    person.write("I work at Brightwater, as a welder.")
+    person.write("I work at Brightwater, as a welder.", role="detail")
     person.flush()
     visit("/replies")
     expect(page.get_by_text("No replies yet")).to_be_visible()
     person.send("Where do I work?")
     line = page.locator(".reply .line", has_text="Brightwater")
-    expect(line).to_contain_text("imilar meaning")
+    expect(line.get_by_role("progressbar")).to_be_visible()
     expect(page.locator(".bar-key")).to_contain_text("Recalled notes")
     button(line, "Wrong").click()
-    expect(line).to_contain_text("Marked as wrong.")
+    expect(line).to_contain_text("It is no longer recalled.")
     assert person.notes(kind="journal")[0]["helpful"] == -1
 
     long = [{"role": role, "content": f"Line {n}. " * 40} for n in range(6) for role in ("user", "assistant")]
@@ -155,6 +169,18 @@ def test_a_reply_arrives_live_with_its_reasons_and_takes_a_mark(page, visit, per
     page.reload()
     page.get_by_role("heading", name="Where do I work?").click()
     expect(page.locator(".reply").last).to_contain_text("as a welder")
+
+
+def test_a_reply_says_which_tool_results_were_cleared(page, visit, person):
+    messages = [{"role": "user", "content": "Tidy the logs."}]
+    for number in range(12):
+        call = {"id": f"c{number}", "type": "function", "function": {"name": "read_log", "arguments": "{}"}}
+        result = {"role": "tool", "tool_call_id": f"c{number}", "content": f"Line {number}. " * 100}
+        messages += [{"role": "assistant", "content": None, "tool_calls": [call]}, result]
+    person.send(messages, budget=3000)
+    visit("/replies")
+    page.get_by_text(re.compile(r"\d+ old tool results")).click()
+    expect(page.locator("details.more", has_text="Cleared").get_by_text("read_log")).to_be_visible()
 
 
 def test_ask_shows_what_would_be_recalled_and_calls_no_model(page, visit, person, upstream):
@@ -176,6 +202,7 @@ def test_a_new_fact_keeps_the_old_value_on_its_time_line_and_in_the_picture(page
     page.get_by_label("What", exact=True).fill("employer")
     page.get_by_label("Value", exact=True).fill("Brightwater")
     button(page, "Save the fact").click()
+    button(page, "No, this replaces it").click()
     expect(page.locator("ol.history li")).to_have_text(
         [re.compile(r"Halden\s+10 Jan 2025 to"), re.compile("to now")]
     )
@@ -221,98 +248,29 @@ def test_a_suggestion_is_approved_and_undone_and_a_held_forget_is_decided(page, 
     expect(page.locator("#waiting")).to_have_text("2")
     assert person.notes(kind="fragment")[0]["keywords"] == ["Teo"]
     button(card, "Undo").click()
-    expect(card).to_contain_text("Undone")
+    expect(card.first).to_contain_text("Undone")
     assert person.notes(kind="fragment") == []
 
-    button(page.locator(".review", has_text="spare key"), "Keep them").click()
+    button(page.locator(".review", has_text="spare key"), "Keep it").click()
     button(page.locator(".review", has_text="shed code"), "Erase").click()
-    expect(page.locator(".receipt")).to_contain_text("Journal entries")
+    expect(page.locator(".receipt")).to_contain_text("1 written note")
     expect(page.locator("#waiting")).to_have_text("")
     assert person.texts(kind="journal") == ["The spare key is under the pot."]
 
 
-def test_forget_previews_then_erases_and_gives_a_receipt(page, visit, person):
-    chats(person, "My locker code is 739154, by the stairs.")
-    visit("/forget")
-    page.get_by_label("The words").fill("739154")
-    button(page, "Show what would go").click()
-    expect(page.locator("mark")).to_have_text("739154")
-    assert "739154" in person.texts()[0]
-    button(page, "Erase for good").click()
-    expect(page.get_by_role("heading", name="Forgotten")).to_be_focused()
-    expect(page.locator(".receipt .total dd")).to_have_text("0")
-    assert "739154" not in page.content() + page.url
-    assert person.texts() == ["My locker code is [forgotten], by the stairs."]
-
-    page.get_by_text("Forget something else").click()
-    page.get_by_label("Everything").check()
-    button(page, "Show what would go").click()
-    page.get_by_label("I understand").check()
-    button(page, "Erase for good").click()
-    expect(page.get_by_role("heading", name="Forgotten")).to_be_visible()
-    assert person.notes() == []
-
-
-def test_a_file_is_previewed_then_added_with_an_option_from_the_page_then_undone(page, visit, person):
-    visit("/files")
-    line = json.dumps({"role": "user", "content": "I keep bees.", "time": "01/02/2024"})
-    page.locator("[type=file]").set_input_files(
-        {"name": "a.jsonl", "mimeType": "text/plain", "buffer": line.encode()}
-    )
-    expect(page.locator(".result.failed")).to_contain_text("say which with “Order of dates”")
-    page.get_by_label("Order of dates").select_option("dmy")
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".result")).to_contain_text("I keep bees.")
-    assert person.notes() == []
-
-    page.get_by_role("button", name="Add to memory").click()
-    expect(page.locator(".result")).to_contain_text("Added 1 note")
-    assert [note["time"][:10] for note in person.notes()] == ["2024-02-01"]
-    page.get_by_role("button", name="Undo").click()
-    expect(page.locator(".result")).to_contain_text("Removed 1 note")
-    assert person.notes() == []
-
-
-def test_a_dropped_file_is_imported_a_broken_one_is_explained_and_both_exports_download(page, visit, person):
-    visit("/files")
-    lines = "\n".join(json.dumps({"role": "user", "content": f"Line {n}"}) for n in range(3))
-    drop = """([name, text]) => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([text], name));
-        document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-    }"""
-    page.get_by_label("Only show what would be added").check()
-    page.evaluate(drop, ["chat.jsonl", lines])
-    expect(page.locator(".result").first).to_contain_text("Would add 3 notes")
-    page.get_by_label("Only show what would be added").uncheck()
-    page.evaluate(drop, ["chat.jsonl", lines])
-    expect(page.locator(".result").first).to_contain_text("Added 3 notes")
-    broken = {"name": "<i>cut.jsonl", "mimeType": "text/plain", "buffer": (lines + '\n{"role": "us').encode()}
-    page.locator("[type=file]").set_input_files(broken)
-    expect(page.locator(".result.failed")).to_contain_text("<i>cut.jsonl, line 4")
-    assert len(person.notes()) == 3
-
-    with page.expect_download() as download:
-        page.get_by_text("Download JSONL").click()
-    assert "Line 2" in download.value.path().read_text()
-    with page.expect_download() as download:
-        page.get_by_text("Download Markdown").click()
-    assert zipfile.is_zipfile(download.value.path())
-
-
-def test_a_failed_job_is_a_banner_on_every_page_until_it_is_retried(page, visit, person, proxy):
+def test_a_failed_job_is_a_banner_until_it_is_retried(page, visit, person, proxy):
     for model in ("unheard-of-1", "unheard-of-2", "unheard-of-3"):
         person.send("I keep bees.", model=model)
     with proxy.memory.db.transaction() as conn:
         jobs.enqueue(conn, person.space, "consolidate", delay=3600)
         [queued] = (job for job in jobs.listed(conn, person.space) if job.kind == "consolidate")
         jobs.fail(conn, jobs.claim(conn, [queued.kind], [], 60, job_id=queued.id), "the disk is full", None)
-    for path in PAGES:
+    for path in ("/status", "/memory"):
         visit(path)
         expect(page.locator(".banner")).to_contain_text("the disk is full")
     page.get_by_role("link", name=re.compile(r"See \d+ more")).click()
     button(page, "Try again now").click()
-    expect(page.locator("#notice")).to_have_text("Trying 1 job again.")
+    expect(page.locator("#notice")).to_have_text("Trying 1 task again.")
     person.flush()
     page.reload()
     expect(page.locator("main")).not_to_contain_text("the disk is full")

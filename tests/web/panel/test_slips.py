@@ -4,21 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.pages import button, entry, hold_back
 from tests.support.upstream import Fail
 from tests.web.calls import CHAT, hello, somebody
-from tests.web.panel.test_browser import button, entry
-
-
-def hold_back(page, pattern):
-    """Keeps requests on their way until the function that this gives is called."""
-    held = []
-    page.route(pattern, lambda route: held.append(route), times=1)
-
-    def release():
-        [route] = held
-        route.continue_()
-
-    return release
 
 
 def test_a_form_that_is_sent_twice_saves_once(page, visit, person):
@@ -47,15 +35,17 @@ def test_quick_choices_are_all_saved_an_old_tab_undoes_none_and_a_dial_goes_back
     assert own() == {"policy": "companion", "depth": "light", "initiative": "reserved"}
     expect(page.locator("#policy-about")).to_contain_text("companion")
     with page.expect_response(re.compile("/choices")):
-        page.get_by_label("The policy’s").first.check()
+        page.get_by_label("In this style").first.check()
     assert own() == {"policy": "companion", "initiative": "reserved"}
 
 
-def test_a_changed_dial_holds_for_a_question_that_was_just_asked(person, upstream):
+def test_a_changed_dial_holds_for_a_question_that_was_just_asked(page, visit, person, upstream):
     person.write("My cat is called Miso.", role="detail")
     person.flush()
     person.send("What is my cat called?")
-    person.call("PATCH", "/api/policy", {"initiative": "reserved"})
+    visit("/status")
+    page.locator("#initiative-reserved").check()
+    expect(page.locator("#notice")).to_contain_text("Saved.")
     person.send("What is my cat called?")
     assert upstream.chats[0].prompt != upstream.chats[1].prompt
 
@@ -93,14 +83,19 @@ def test_replies_show_edits_failures_and_marks_and_go_back_further(page, visit, 
 
 
 def test_a_facts_values_are_added_changed_and_deleted_one_by_one(page, visit, person):
-    for child in ("Leo", "Max"):
-        person.write(key="child", value=child, many=True)
+    def add(child):
+        button(page, "Add a fact").click()
+        page.get_by_label("What", exact=True).fill("child")
+        page.get_by_label("Value", exact=True).fill(child)
+        button(page, "Save the fact").click()
+
+    person.write(key="child", value="Leo")
     visit("/facts")
     expect(page.get_by_text("MEMTHRU_EXTRACT_MODEL is none")).to_be_visible()
-    button(page, "Add a fact").click()
-    page.get_by_label("What", exact=True).fill("child")
-    page.get_by_label("Value", exact=True).fill("Ivy")
-    button(page, "Save the fact").click()
+    add("Max")
+    button(page, "Yes, keep both").click()
+    expect(entry(page, "Max")).to_be_visible()
+    add("Ivy")
     button(entry(page, "Ivy"), "Edit").click()
     page.locator(".entry textarea").fill("Ivo")
     button(page, "Save").click()
@@ -164,7 +159,8 @@ def test_sign_in_goes_on_to_the_page_asked_for_and_an_old_tab_exports_nobody_els
         expect(page.get_by_label("Your memthru key")).to_be_visible()
 
         page.goto(ada.call("POST", "/api/links")["path"])
-        page.get_by_role("link", name="Import and export").first.click()
+        page.get_by_role("link", name="Memory", exact=True).click()
+        page.get_by_role("link", name="Import and export").click()
         page.context.new_page().goto(bob.call("POST", "/api/links")["path"])
         page.get_by_text("Download JSONL").click()
         expect(page.get_by_text("somebody else")).to_be_visible()
@@ -186,11 +182,22 @@ def test_a_tenant_is_administered(new_page, keyed):
 
         page.get_by_role("link", name="Defaults").click()
         page.get_by_label("Shared memories that chats read").fill("handbook")
-        page.get_by_label("MiB of notes").fill("10")
+        page.get_by_label("MiB of notes").fill("0.0001")
+        operator.call("PATCH", "/api/tenant", {"policy": "companion"})
         button(page, "Save").click()
         expect(page.locator("#notice")).to_contain_text("Saved.")
         defaults = operator.call("GET", "/api/tenant")
-        assert (defaults["with"], defaults["max_user_mb"]) == (["handbook"], 10)
+        assert (defaults["with"], defaults["max_user_mb"], defaults["policy"]) == (
+            ["handbook"],
+            0.0001,
+            "companion",
+        )
+        operator.write("A long story. " * 10)
+        page.goto("/ui/status?user=ada")
+        expect(page.get_by_label("Needs attention")).to_contain_text("no room")
+        expect(page.get_by_role("progressbar", name="Storage")).to_have_class("over")
+        page.goto("/ui/usage")
+        expect(page.get_by_text(re.compile("whose memory is full.*: 1"))).to_be_visible()
 
         page.get_by_role("link", name="Shared memories").click()
         page.get_by_label("Start a shared memory").fill("handbook")

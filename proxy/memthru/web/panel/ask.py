@@ -1,4 +1,4 @@
-"""The Ask page: what a question would bring to mind. No model is called, and nothing is stored."""
+"""The page to try a question on: what a question would bring to mind. No model is called, and nothing is stored."""
 
 from starlette.responses import Response
 
@@ -21,5 +21,6 @@ def recalled(visit: Visit) -> Response:
         "parts/recalled.html" if visit.partial else "ask.html",
         reasons=found.reasons,
         missed=found.near_misses,
+        has_profile=not visit.space.is_shared and bool(visit.here.profile().lines),
         pins=visit.here.notes.pins(),
     )

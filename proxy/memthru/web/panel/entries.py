@@ -39,17 +39,17 @@ def edit(visit: Visit) -> Response:
     else:
         name = "value" if note.key else "text"
         fields = {name: visit.text(name)}
+        if visit.flag("sensitive") != bool(note.sensitive):
+            fields["sensitive"] = visit.flag("sensitive")
     note, warnings = visit.here.notes.correct(note.id, **fields)
-    return _changed(
-        visit, note, " ".join(["Saved.", *(f"{told[0].upper()}{told[1:]}." for told in warnings)])
-    )
+    return _changed(visit, note, " ".join(["Saved.", *map(visit.plain, warnings)]))
 
 
 @page("POST", "/ui/notes/{id}/pin")
 def pin(visit: Visit) -> Response:
     note = visit.here.notes.pin(visit.id, visit.flag("on"))
     if warnings := visit.here.notes.warnings(note):
-        return _changed(visit, note, f"Pinned, but {warnings[0]}.")
+        return _changed(visit, note, visit.plain(f"pinned, but {warnings[0]}"))
     return _changed(visit, note, "Pinned. It goes with every chat." if note.pinned else "Unpinned.")
 
 
@@ -85,7 +85,7 @@ def _edition(note: Note) -> str:
     """Stands for all that the editor can change."""
     rules = rules_of(note.options).stored() if note.kind == "fragment" else None
     return hashlib.sha256(
-        ascii((note.text, note.value, note.keywords, note.category, rules)).encode()
+        ascii((note.text, note.value, note.keywords, note.category, bool(note.sensitive), rules)).encode()
     ).hexdigest()
 
 

@@ -13,6 +13,7 @@ from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
 _PAGE, _MOST = 80, 2000
+_OTHERS = ("keep", "end")
 _ONESELF = ("", "me", "you", "i")
 
 
@@ -44,8 +45,8 @@ def _not_extracting(visit: Visit) -> str | None:
     if (settings.extract_model or "").lower() == "none":
         return "MEMTHRU_EXTRACT_MODEL is none"
     if not policy.facts.extract:
-        return f"the policy {policy.name} does not ask for it"
-    return "echo is no model" if settings.upstream == "echo" and not settings.routes else None
+        return f"the style “{policy.name}” does not ask for it"
+    return "no model is connected" if settings.upstream == "echo" and not settings.routes else None
 
 
 @page("POST", "/ui/facts")
@@ -53,7 +54,12 @@ def add(visit: Visit) -> Response:
     if not (visit.flag("key") and visit.flag("value")):
         raise BadRequest("a fact needs both what it is and its value, such as employer and Brightwater")
     subject = None if visit.text("subject").casefold() in _ONESELF else visit.text("subject")
-    many = visit.flag("many") or visit.here.facts.is_list(subject, visit.text("key"))
-    draft = notes.Draft(subject=subject, key=visit.text("key"), value=visit.text("value"), many=many)
-    visit.here.notes.add(draft)
+    key, value, others = visit.text("key"), visit.text("value"), visit.one_of("others", _OTHERS)
+    current = visit.here.facts.current(subject, key)
+    rivals = [fact for fact in current if (fact.value or "").casefold() != value.casefold()]
+    many = others == "keep" or (others is None and any(fact.many for fact in current))
+    # A second child joins the first, and a second employer replaces the first. Only the person knows which.
+    if rivals and not (many or others):
+        return visit.show("parts/replace_or_add.html", current=rivals)
+    visit.here.notes.add(notes.Draft(subject=subject, key=key, value=value, many=many))
     return visit.go("/ui/facts")

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING, cast
@@ -23,25 +22,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.25
-# The importer's messages name the command's flags. The page has a field for each.
-_FIELDS = {
-    "--dates dmy or --dates mdy": "“Order of dates”",
-    "--restore": "“Restore what I had forgotten”",
-    "--encoding": "“Encoding”",
-    "--from-user": "“Only this user”",
-    "--each-user": "“Put each user in their own space”",
-}
-_IN_THE_API = re.compile(r" \(\?[^()]*+\)")
 
 
 @page("GET", "/ui/files")
 def files(visit: Visit) -> Response:
-    return visit.show("files.html", can_extract=_can_extract(visit))
+    return visit.show("files.html", can_extract=_can_extract(visit), recent=visit.here.files.recent_imports())
 
 
 @page("GET", "/ui/export")
 def export(visit: Visit) -> Response:
-    markdown = visit.one_of("format", dict.fromkeys(("jsonl", "markdown"))) == "markdown"
+    markdown = visit.one_of("format", ("jsonl", "markdown")) == "markdown"
     response = download(visit.here, "markdown" if markdown else "jsonl")
     response.headers.update(HEADERS)
     return response
@@ -90,7 +80,7 @@ def _import(visit: Visit, upload: IO[bytes], progress: _Progress) -> str:
                 dry_run=visit.flag("dry_run"),
                 extract=visit.flag("extract"),
                 restore=visit.flag("restore"),
-                dates=cast("DateOrder | None", visit.one_of("dates", dict.fromkeys(("dmy", "mdy")))),
+                dates=cast("DateOrder | None", visit.one_of("dates", ("dmy", "mdy"))),
                 encoding=visit.text("encoding") or None,
                 from_user=visit.text("from_user") or None,
                 each_user=visit.flag("each_user"),
@@ -98,20 +88,16 @@ def _import(visit: Visit, upload: IO[bytes], progress: _Progress) -> str:
                 progress=progress,
             )
     except MemthruError as error:
-        return markup("parts/imported.html", visit=visit, name=name, problem=_on_the_page(error.message))
+        return markup("parts/imported.html", visit=visit, name=name, problem=error.message)
     except Exception:
         log.exception("an import failed")
         return markup(
-            "parts/imported.html", visit=visit, name=name, problem="memthru failed; its log says where"
+            "parts/imported.html",
+            visit=visit,
+            name=name,
+            problem="something went wrong in memthru; its log says where",
         )
-    report.warnings = [_on_the_page(warning) for warning in report.warnings]
     return markup("parts/imported.html", visit=visit, name=name, problem=None, report=report)
-
-
-def _on_the_page(message: str) -> str:
-    for flag, label in _FIELDS.items():
-        message = message.replace(flag, label)
-    return _IN_THE_API.sub("", message)
 
 
 async def _lines(work: "asyncio.Future[str]", progress: _Progress) -> AsyncIterator[str]:

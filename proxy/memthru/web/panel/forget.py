@@ -9,7 +9,7 @@ from memthru.text.forgetting import LONGEST_REQUEST
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
 
-_WAYS = dict.fromkeys(("value", "about", "everything"))
+_WAYS = ("value", "about", "everything")
 _PAST_SHOWN = 200
 
 
@@ -33,8 +33,9 @@ def lift(visit: Visit) -> Response:
 @page("POST", "/ui/forget/preview")
 def preview(visit: Visit) -> Response:
     how = visit.one_of("how", _WAYS) or "value"
-    # "My phone number" under "Exact words" is meant as a description.
-    if how == "value" and describe(visit.text("what")[:LONGEST_REQUEST]).label.mine:
+    # Under "Exact words", "my phone number" or "home address" is still meant as a description.
+    meant = describe(visit.text("what")[:LONGEST_REQUEST])
+    if how == "value" and (meant.label.mine or meant.label.detail) and not meant.values:
         receipt = _forget(visit, "about", dry_run=True)
         if receipt.notes:
             return visit.show("forget.html", step=2, how="about", receipt=receipt)

@@ -17,6 +17,7 @@ from memthru.notes import Space, storable
 from memthru.text.names import checked_name, shared_name
 from memthru.web.bodies import read_body
 from memthru.web.callers import CALLER, memory_of, names_of
+from memthru.web.panel import messages
 from memthru.web.panel.protection import check_token, refuse_other_sites
 from memthru.web.panel.render import html, markup
 from memthru.web.panel.visit import NAMES, Visit, is_partial, redirect
@@ -68,10 +69,11 @@ def _to_sign_in(request: Request) -> Response:
 
 def failure(request: Request, error: MemthruError, visit: Visit | None = None) -> Response:
     """In a page that is already there it is an alert, and whatever was typed stays."""
+    told = messages.of_error(error, bool(visit and visit.operator))
     if is_partial(request):
         swap = {"HX-Retarget": "#alert", "HX-Reswap": "innerHTML", "HX-Reselect": "#failure"}
-        return html(markup("parts/failure.html", error=error), error.status, error.headers | swap)
-    return html(markup("error.html", error=error, visit=visit), error.status, error.headers)
+        return html(markup("parts/failure.html", error=error, told=told), error.status, error.headers | swap)
+    return html(markup("error.html", error=error, told=told, visit=visit), error.status, error.headers)
 
 
 async def form_of(request: Request) -> dict[str, str]:

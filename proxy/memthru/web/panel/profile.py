@@ -23,7 +23,7 @@ _ROLES: dict[Role, str] = {
 def profile(visit: Visit) -> Response:
     lately = visit.here.notes.page(limit=_LATELY).notes
     # A search of the Memory page once had this address, and an empty memory gets that page's welcome.
-    if any(map(visit.flag, (*timeline.FILTERS, "cursor"))) or not lately:
+    if any(map(visit.flag, (*timeline.FILTERS, "cursor"))) or not lately or visit.space.is_shared:
         return timeline.listing(visit)
     found = visit.here.profile()
     groups = {role: list(lines) for role, lines in groupby(found.lines, lambda line: line.role)}

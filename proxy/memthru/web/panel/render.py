@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 
 from memthru.notes import Space, storable
 from memthru.recall.fragments.options import rules_of
-from memthru.web.panel import words
+from memthru.web.panel import cuts, words
 from memthru.web.panel.keywords import join_keywords
 from memthru.web.panel.protection import HEADERS
 
@@ -28,7 +28,7 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"words": words, "Space": Space, "rules_of": rules_of}
+    environment.globals |= {"words": words, "Space": Space, "rules_of": rules_of, "cut_pieces": cuts.pieces}
     environment.filters |= {
         "clipped": words.clipped,
         "counted": words.counted,

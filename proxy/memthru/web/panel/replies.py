@@ -16,6 +16,7 @@ from memthru.web.panel.visit import Visit
 _LATEST = 20
 _PARTS = {
     "instructions": ("App’s instructions", ("system", "tools")),
+    "profile": ("Profile", ("profile",)),
     "pins": ("Pins", ("pins",)),
     "summary": ("Summary", ("summary",)),
     "history": ("Earlier messages", ("history",)),

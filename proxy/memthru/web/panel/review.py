@@ -5,6 +5,7 @@ import asyncio
 from starlette.responses import Response
 
 from memthru.errors import NotFound
+from memthru.memory.reviews import Entry
 from memthru.web.panel import words
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
@@ -36,12 +37,14 @@ def decide(visit: Visit) -> Response:
     if decision not in _DECISIONS:
         raise NotFound("there is no such page")
     entry = getattr(visit.here.reviews, decision)(visit.id)
-    return visit.show("parts/decided.html", entry=entry) if visit.partial else visit.go("/ui/review")
+    return _shown(visit, "", entry) if visit.partial else visit.go("/ui/review")
 
 
-def _shown(visit: Visit, notice: str) -> Response:
+def _shown(visit: Visit, notice: str, answered: Entry | None = None) -> Response:
+    """A decision can change what else waits, so the whole list is shown again, with that decision first."""
     waiting = visit.here.reviews.listed()
     decided = visit.here.reviews.listed(decided=True)[:_MOST_DECIDED]
+    decided = [entry for entry in decided if not answered or entry.review.id != answered.review.id]
     # A held forget comes first: until it is decided, its notes are neither used nor gone.
     waiting.sort(key=lambda entry: not entry.is_forget)
-    return visit.show("review.html", notice, waiting=waiting, decided=decided)
+    return visit.show("review.html", notice, waiting=waiting, decided=decided, answered=answered)

@@ -1,4 +1,4 @@
-"""The Status page: how the memory is doing, and how it is set."""
+"""The Settings page: how the memory is set, and how it is doing."""
 
 from starlette.responses import Response
 
@@ -15,7 +15,7 @@ def show(visit: Visit) -> Response:
 @page("POST", "/ui/status/retry")
 def retry(visit: Visit) -> Response:
     retried = visit.here.jobs.retry()
-    return _shown(visit, f"Trying {words.counted(retried, 'job')} again.")
+    return _shown(visit, f"Trying {words.counted(retried, 'task')} again.")
 
 
 @page("POST", "/ui/status/choices")

@@ -1,5 +1,7 @@
 """The Administration pages: a tenant's users, shared memories, keys, defaults and usage."""
 
+from typing import Any
+
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
@@ -98,7 +100,7 @@ def _keys(visit: Visit, notice: str = "", secret: str | None = None) -> Response
 
 @page("GET", "/ui/tenant")
 def defaults(visit: Visit) -> Response:
-    return visit.show("admin/defaults.html", defaults=_tenant(visit).defaults())
+    return _defaults(visit, "", _tenant(visit).defaults())
 
 
 @page("POST", "/ui/tenant")
@@ -108,10 +110,20 @@ def set_defaults(visit: Visit) -> Response:
         size = float(visit.text("max_user_mb") or 0)
     except ValueError:
         raise BadRequest("the limit in MiB must be a number") from None
-    words = {name: visit.text(name) for name in ("policy", "with", "extract_instructions")}
-    tokens = visit.number("extract_tokens_per_day", "the daily allowance")
-    saved = tenant.set_defaults({**words, "extract_tokens_per_day": tokens, "max_user_mb": size})
-    return visit.show("admin/defaults.html", "Saved. It applies from the next message.", defaults=saved)
+    given: dict[str, Any] = {name: visit.text(name) for name in ("policy", "with", "extract_instructions")}
+    given["extract_tokens_per_day"] = visit.number("extract_tokens_per_day", "the daily allowance")
+    given["max_user_mb"] = size
+    # Only what was changed in this form is saved, so an older tab cannot undo a newer choice.
+    changed = {name: value for name, value in given.items() if visit.text(name) != visit.text(f"was_{name}")}
+    return _defaults(visit, "Saved. It applies from the next message.", tenant.set_defaults(changed))
+
+
+def _defaults(visit: Visit, notice: str, defaults: dict[str, Any]) -> Response:
+    shown = {name: defaults[name] or "" for name in ("policy", "extract_instructions")}
+    shown["with"] = ", ".join(defaults["with"])
+    for limit in ("extract_tokens_per_day", "max_user_mb"):
+        shown[limit] = f"{defaults[limit]:.12g}" if defaults[limit] else ""
+    return visit.show("admin/defaults.html", notice, defaults=defaults, shown=shown)
 
 
 @page("GET", "/ui/usage")

@@ -1,6 +1,6 @@
 """One request to the panel: who is looking, at which space, and the ways to answer."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
@@ -15,6 +15,7 @@ from memthru.memory import Handle, Memory
 from memthru.memory.health import Status
 from memthru.memory.sessions import Viewer
 from memthru.notes import ME, Space, now, storable
+from memthru.web.panel import messages
 from memthru.web.panel.render import html, markup
 
 NAMES = ("tenant", "user", "persona")
@@ -32,6 +33,9 @@ class Chrome:
     hidden: int
     """The notes that held forgets hide."""
     paused: bool
+    administers: bool
+    """The viewer runs this for other people too. Someone who is alone with their memory is spared those pages."""
+    has_personas: bool
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Visit:
         except ValueError:
             raise BadRequest(f"the {name} date must look like 2026-03-01") from None
 
-    def one_of(self, name: str, choices: Mapping[str, object]) -> str | None:
+    def one_of(self, name: str, choices: Collection[str]) -> str | None:
         if self.flag(name) and self.text(name) not in choices:
             raise BadRequest(f"{name} must be one of {', '.join(choices)}")
         return self.text(name) or None
@@ -119,7 +123,21 @@ class Visit:
         except StoreError:
             found, reviews, hidden, paused = [], 0, 0, False
         spaces = list(dict.fromkeys([self.viewer.home, self.space, *found[:_SWITCHER]]))
-        return Chrome(self.here.status(), spaces, len(found) > _SWITCHER, reviews, hidden, paused)
+        more, owners = len(found) > _SWITCHER, {(space.tenant, space.user) for space in found}
+        administers = self.operator and (len(owners) > 1 or not self.viewer.caller.keyless)
+        own = [
+            space for space in {self.space, *found} if space.user == self.space.user and not space.is_shared
+        ]
+        has_personas = bool(own) and (len(own) > 1 or more)
+        return Chrome(self.here.status(), spaces, more, reviews, hidden, paused, administers, has_personas)
+
+    @property
+    def operator(self) -> bool:
+        """The viewer holds a tenant's key or the admin key, or the server needs none."""
+        return self.viewer.caller.user is None
+
+    def plain(self, message: str) -> str:
+        return messages.plain(message, self.operator)
 
     def show(self, template: str, notice: str = "", **context: Any) -> Response:
         """`notice` is said aloud by a screen reader and shown for a moment."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from itertools import accumulate
 
+from memthru.memory.forgets import STORES, Receipt
 from memthru.memory.replies import Reason
 from memthru.notes import clipped as clipped
 
@@ -13,7 +14,7 @@ KINDS = {
     "fact": "Fact",
     "fragment": "Fragment",
     "summary": "Summary",
-    "journal": "Journal",
+    "journal": "Note",
 }
 SOURCES = {
     "said": "Your own words, from a chat.",
@@ -55,15 +56,39 @@ JOBS = {
     "embed": "Making notes searchable by meaning",
     "extract": "Picking out facts",
     "summarise": "Summarising",
-    "consolidate": "The nightly tidy-up",
+    "consolidate": "Tidying up",
 }
-NOUNS = {"summary": ("summary", "summaries"), "journal": ("journal entry", "journal entries")}
-STORES = {
-    "messages": "Messages",
-    "facts": "Facts",
-    "summaries": "Summaries",
-    "fragments": "Fragments",
-    "journal": "Journal entries",
+_NOUNS = {"summary": ("summary", "summaries"), "journal": ("written note", "written notes")}
+FORMATS = {
+    "chatgpt": "ChatGPT",
+    "claude": "Claude",
+    "claude-code": "Claude Code",
+    "gemini": "Gemini",
+    "librechat": "LibreChat",
+    "open-webui": "Open WebUI",
+    "openclaw": "OpenClaw",
+    "sillytavern-chat": "SillyTavern",
+    "openai-messages": "chats",
+    "jsonl": "messages",
+    "world-info": "a lorebook",
+    "character-card": "a character card",
+    "document": "a document",
+    "fragments": "a list of definitions",
+    "markdown": "memthru",
+}
+_BY_WORDS = "Notes were found by their words only, and not by meaning."
+# By the reason in a reply's status.
+_STATUSES = {
+    "paused": "Memory was paused.",
+    "mode": "Your app had memory switched off for this message.",
+    "task": "This was a request of your app’s own, so memory stayed out of it.",
+    "database": "The memory could not be reached.",
+    "save-failed": "Some messages had not been saved yet.",
+    "quota": "The memory was full, so this was not stored.",
+    "embedding-behind": "The newest notes could be found by their words only.",
+    "over-budget": "This message alone was longer than the model is meant to be sent.",
+    "embedder-loading": _BY_WORDS,
+    "embedder-missing": _BY_WORDS,
 }
 # What a receipt names as out of reach, by a word of it, as the person is told. An empty one holds no copy.
 _PLACES = {
@@ -86,6 +111,7 @@ SUGGESTIONS = {
     "contradiction": ("warning", "Use the newer", "What would stand"),
     "merge": ("memory", "Merge them", "What would be kept"),
 }
+FORGET_STATES = {"approved": "Erased", "rejected": "Kept"}
 FAILURES = {
     401: "This link no longer works",
     403: "That is not yours to open",
@@ -117,7 +143,7 @@ SIGNALS = {
     "pinned": "pinned",
     "summary": "stands in for older messages",
     "carried": "recalled earlier in this chat",
-    "recalled": "chosen by the policy",
+    "recalled": "one of the latest",
 }
 AGAINST = {
     "question": "only a question",
@@ -135,6 +161,21 @@ def because(why: Mapping[str, float]) -> str:
     reasons = ", ".join(SIGNALS.get(name, name) for name, share in ranked[:_MOST_SIGNALS] if share >= _SLIGHT)
     doubts = [f", though {AGAINST[name]}" for name, share in ranked if share <= -_DOUBT and name in AGAINST]
     return sentence((reasons or "a loose fit") + "".join(doubts[-1:]))
+
+
+def status(header: str) -> str:
+    """What a reply's `X-Memory-Status` meant for it, if it was not "ok"."""
+    return _STATUSES.get(header.partition("reason=")[2], "Memory was not working fully for this reply.")
+
+
+def by_kind(counts: Mapping[str, int]) -> str:
+    """For example "2 messages and 1 fact"."""
+    *first, last = (counted(count, *_NOUNS.get(kind, (kind,))) for kind, count in counts.items() if count)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def erased(receipt: Receipt) -> str:
+    return by_kind({kind: receipt.erased[store] for kind, store in STORES.items()})
 
 
 def best_first(reasons: Iterable[Reason]) -> list[Reason]:
@@ -179,8 +220,10 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def sentence(message: str) -> str:
-    """An error's or a warning's one line, as a sentence."""
-    start = message if message.startswith("memthru") else message[:1].upper() + message[1:]
+    """An error's or a warning's one line, as a sentence. A name at its start, such as a file's, keeps its case."""
+    first = message.partition(" ")[0]
+    is_name = first == "memthru" or "." in first[:-1]
+    start = message if is_name else message[:1].upper() + message[1:]
     return start if start.endswith((".", "?", "!")) else f"{start}."
 
 

@@ -1,10 +1,11 @@
-// What htmx does not do: the CSRF header, focus, small disclosures, and the upload with its progress.
+// What htmx does not do: the CSRF header, guards against double clicks, focus, and small disclosures.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const csrfToken = () => document.querySelector('meta[name="csrf-token"]').content;
 const UNREACHABLE = "memthru did not answer. Check that it is running, then try again.";
-let noticeTimer;
+const SETTLING_MS = 600;
+let noticeTimer, settlingTimer;
 
 function toast(region, text, kind = "") {
   const line = document.createElement("p");
@@ -30,13 +31,11 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRF-Token"] = csrfToken();
 });
 
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.successful && !detail.requestConfig.elt.matches("[data-quiet]")) byId("alert").replaceChildren();
-});
-
-// A search is kept in the address, so that Back finds it.
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.successful && detail.requestConfig.elt.matches("[data-address]")) history.replaceState(null, "", detail.xhr.responseURL);
+document.addEventListener("htmx:afterRequest", ({ detail: { successful, requestConfig, xhr } }) => {
+  if (!successful) return;
+  if (!requestConfig.elt.matches("[data-quiet]")) byId("alert").replaceChildren();
+  // A search is kept in the address, so that Back finds it.
+  if (requestConfig.elt.matches("[data-address]")) history.replaceState(null, "", xhr.responseURL);
 });
 
 // A form is sent once: not again by a double click, nor while it is on its way or the next page loads.
@@ -51,6 +50,16 @@ document.addEventListener("htmx:beforeSend", ({ detail: { requestConfig, xhr } }
   if (requestConfig.verb !== "post" || requestConfig.elt.hasAttribute("hx-sync")) return;
   sending.add(requestConfig.elt);
   xhr.addEventListener("loadend", () => xhr.getResponseHeader("HX-Redirect") || sending.delete(requestConfig.elt));
+});
+
+// After a click has changed the page, another button can lie under the finger. For a moment it takes no tap.
+function settle() {
+  document.body.classList.add("settling");
+  clearTimeout(settlingTimer);
+  settlingTimer = setTimeout(() => document.body.classList.remove("settling"), SETTLING_MS);
+}
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (["click", "submit"].includes(detail.requestConfig.triggeringEvent?.type)) settle();
 });
 
 // An error page that is not ours, such as a proxy's, is not swapped in. A failed poll just tries again.
@@ -91,6 +100,9 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+// A question about what was typed no longer holds once that is changed.
+document.addEventListener("input", ({ target }) => target.form?.querySelector("[data-question]")?.replaceChildren());
+
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key === "Escape") {
@@ -107,95 +119,9 @@ document.addEventListener("keydown", (event) => {
 // A page that comes back from the browser's back-forward memory may show what has since been forgotten.
 window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-// On a phone the pages and the picture scroll sideways. scrollIntoView would move where Tab starts, too.
-for (const middle of document.querySelectorAll('nav [aria-current="page"], .picture .user')) {
+// On a phone the tabs and the picture scroll sideways. scrollIntoView would move where Tab starts, too.
+for (const middle of document.querySelectorAll('.pages [aria-current], .picture .user')) {
   const strip = middle.closest("nav, .picture");
   const [inner, outer] = [middle, strip].map((element) => element.getBoundingClientRect());
   strip.scrollLeft += (inner.left + inner.right - outer.left - outer.right) / 2;
-}
-
-function showProgress(text, share) {
-  const bar = byId("importing").querySelector("progress");
-  byId("importing").hidden = false;
-  if (byId("import-step").textContent !== text) byId("import-step").textContent = text;
-  if (share === null) bar.removeAttribute("value");
-  else bar.value = share;
-}
-
-// Resolves to the report's HTML, which the server rendered and escaped. See files.py for the lines.
-function upload(form, file, fields) {
-  const address = new URL(form.dataset.upload, location.href);
-  address.searchParams.set("name", file.name);
-  for (const [name, value] of fields) if (name !== "file" && value) address.searchParams.set(name, value);
-  const request = new XMLHttpRequest();
-  const lastLine = () => JSON.parse(request.responseText.slice(-200000).split("\n").at(-2) ?? "{}");
-  return new Promise((resolve, reject) => {
-    request.upload.onprogress = ({ loaded, total }) => showProgress(`Sending ${file.name}…`, loaded / total || null);
-    request.onprogress = () => {
-      if (isReport(request)) showProgress(`Reading ${file.name}…`, lastLine().share ?? null);
-    };
-    request.onload = () => {
-      const signIn = request.getResponseHeader("HX-Redirect");
-      if (signIn) location.assign(signIn);
-      else if (isReport(request) && lastLine().html) resolve(lastLine().html);
-      else if (request.getResponseHeader("HX-Retarget")) resolve(request.responseText);
-      else reject(new Error(`The import was cut off (status ${request.status}).`));
-    };
-    request.onerror = () => reject(new Error("The file could not be sent. If it is a folder, zip it first."));
-    request.open("POST", address);
-    request.setRequestHeader("X-CSRF-Token", csrfToken());
-    request.setRequestHeader("HX-Request", "true");
-    showProgress(`Sending ${file.name}…`, 0);
-    request.send(file);
-  });
-}
-
-const isReport = (request) => request.getResponseHeader("Content-Type")?.startsWith("application/x-ndjson");
-
-const importer = byId("import");
-if (importer) {
-  let queue = Promise.resolve();
-  let waiting = 0;
-  const fileOf = new WeakMap();
-  const show = (html, file) => {
-    const failed = html.includes('id="failure"');
-    htmx.swap(failed ? "#alert" : "#imported", html, { swapStyle: "afterbegin" });
-    if (failed) return;
-    const result = byId("imported").firstElementChild;
-    fileOf.set(result, file);
-    if (result.matches(".failed")) byId("import-options").open = true;
-  };
-  const bring = (files, fields = new FormData(importer)) => {
-    for (const file of files) {
-      waiting += 1;
-      queue = queue
-        .then(() => upload(importer, file, fields))
-        .then((html) => show(html, file))
-        .catch((error) => toast("alert", error.message, "failed"))
-        .finally(() => (byId("importing").hidden = --waiting === 0));
-    }
-  };
-  // A preview's or a failure's button sends its file again, with the options as they are now.
-  importer.addEventListener("click", ({ target }) => {
-    if (!target.dataset.again) return;
-    const [result, fields] = [target.closest(".result"), new FormData(importer)];
-    if (target.dataset.again === "add") fields.delete("dry_run");
-    bring([fileOf.get(result)], fields);
-    result.remove();
-  });
-  importer.addEventListener("submit", (event) => event.preventDefault());
-  window.addEventListener("beforeunload", (event) => waiting && event.preventDefault());
-  const picker = importer.elements.file;
-  picker.addEventListener("change", () => {
-    bring([...picker.files]);
-    picker.value = "";
-  });
-  // The whole page takes the drop: a near miss would otherwise open the file in the browser.
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    document.addEventListener(name, (event) => {
-      event.preventDefault();
-      importer.classList.toggle("dropping", name === "dragover");
-      if (name === "drop") bring([...event.dataTransfer.files]);
-    });
-  }
 }
