@@ -45,6 +45,10 @@ _NOT_FORGOTTEN = (
 )
 
 
+Prepared = tuple[Match, Prompt, dict[str, str]]
+"""The match as it ended, the prompt, and the response headers that tell of it."""
+
+
 class Forgotten(NamedTuple):
     """What came of a turn's request to forget, if it made one."""
 
@@ -66,15 +70,17 @@ class Exchange:
         logs.trace_id.set(trace_id := new_id("t"))
         with memory.spans.chat(body.get("model"), headers) as span:
 
-            def understand() -> tuple[ChatRequest, Match, ForgetRequest | None]:
+            def understand() -> tuple[ChatRequest, Match, ForgetRequest | None, Prepared | None]:
+                """All in one visit to a thread, unless there is something to forget first."""
                 request = self._read(received, trace_id)
                 watch.lap("read")
                 request, match = self._match(request, caller)
                 watch.lap("match")
-                return request, match, self._hear_forget(request)
+                wish = self._hear_forget(request)
+                return request, match, wish, None if wish else self._ask(request, match, Forgotten(), watch)
 
             with memory.worker.live:
-                request, match, wish = await threads.run("ask", understand)
+                request, match, wish, prepared = await threads.run("ask", understand)
 
             forgotten = Forgotten()
             if wish is not None:
@@ -82,7 +88,9 @@ class Exchange:
                 watch.lap("forget")
 
             with memory.worker.live:
-                match, prompt, told = await threads.run("ask", self._ask, request, match, forgotten, watch)
+                match, prompt, told = prepared or await threads.run(
+                    "ask", self._ask, request, match, forgotten, watch
+                )
 
             save = partial(self._save, request, match, prompt, forgotten, span)
             try:
@@ -97,6 +105,9 @@ class Exchange:
                         await relay(forward, protocol, told, receive, send, save, protocol.watcher(body))
             finally:
                 self._report(prompt, watch, span)
+        if request.space and request.stores:
+            # While the user reads the reply, so that their next request finds the index up to date.
+            asyncio.get_running_loop().run_in_executor(None, memory.recall.keep_up, request.space)
 
     def _read(self, received: Received, trace_id: str) -> ChatRequest:
         memory, protocol, space = self._memory, received.protocol, received.space
@@ -161,10 +172,7 @@ class Exchange:
         except Exception as error:
             return self._without_memory(request, space, error), forgotten
 
-    def _ask(
-        self, request: ChatRequest, match: Match, forgotten: Forgotten, watch: Stopwatch
-    ) -> tuple[Match, Prompt, dict[str, str]]:
-        """The prompt, and the response headers that tell of it."""
+    def _ask(self, request: ChatRequest, match: Match, forgotten: Forgotten, watch: Stopwatch) -> Prepared:
         memory = self._memory
         if request.space is None or request.transcript.command:
             prompt = Prompt(request.items, explain.plain_trace(request), Record())

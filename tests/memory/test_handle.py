@@ -7,7 +7,7 @@ import memthru
 
 # The routes that are only passed through need the upstreams, and no memory.
 FOR_ENTRANCES = {"settings", "space", "tenant", "complete", "running", "upstreams"}
-GROUPS = {"keys", "sessions", "spaces", "storage", "health", "provider"}
+GROUPS = {"keys", "keyring", "sessions", "spaces", "storage", "health", "provider"}
 
 
 def test_entrances_use_no_part_of_the_installation(memory):

@@ -2,23 +2,23 @@
 
 import hashlib
 from collections import ChainMap
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from memthru import tokens
 from memthru.ask import corrections, profile
 from memthru.ask.corrections import Corrections
 from memthru.ask.profile import Entry
 from memthru.cache import Part, SpaceCache
-from memthru.notes import ME, ForeignNote, Note, Space, origins_of, read_from
+from memthru.notes import ME, ForeignNote, Note, Space, now, origins_of, read_from
 from memthru.policy import Policy
 from memthru.recall.block import Block, Span, render, render_standing
 from memthru.store import notes, summaries
 from memthru.store.corrections import is_corrected
-from memthru.store.database import Database
-from memthru.store.profile import changed_by_hand
+from memthru.store.database import Connection, Database
+from memthru.store.profile import changed_by_hand, may_have_changed
 from memthru.store.spaces import SpaceState
 
 JOIN = 2
@@ -74,8 +74,24 @@ def turn_addition(
     return Addition.of("\n".join(filter(None, parts)), shown, visible.values())
 
 
+class _Chosen(NamedTuple):
+    """A space's profile, as of a version."""
+
+    asked: Hashable
+    entries: Sequence[Entry]
+    version: int
+    expires_at: datetime | None
+
+    def stands(self, conn: Connection, space: Space, version: int) -> bool:
+        if self.expires_at and self.expires_at <= now():
+            return False
+        ids = {entry.id for entry in self.entries}
+        return version <= self.version or not may_have_changed(conn, space, self.version, ids)
+
+
 class _Rendered(dict[Hashable, Addition]):
     nbytes = 0
+    chosen: _Chosen | None = None
 
 
 # It holds notes' text, so it goes whenever a note is edited, hidden or removed.
@@ -174,7 +190,7 @@ class Renderer:
         return self._rendered[name]
 
     def choose_profile(
-        self, policy: Policy, time: datetime, room: int, leave_out: Container[str]
+        self, policy: Policy, time: datetime, room: int, leave_out: Collection[str]
     ) -> list[Entry]:
         """A persona that reads its user's own memory gets both profiles. Each may take what the other leaves."""
         budget = min(policy.profile.budget, room)
@@ -189,11 +205,28 @@ class Renderer:
             )
             return [line.entry for line in found], size
 
-        own, size = lines(self._space, budget) if self._version else ([], 0)
         if ME not in self._others:
-            return own
+            return self._own_profile(policy, time, budget, leave_out) if self._version else []
+        own, size = lines(self._space, budget) if self._version else ([], 0)
         users, taken = lines(self._others[ME], max(budget - size, budget // 2))
         return [*users, *(own if size + taken <= budget else lines(self._space, budget - taken)[0])]
+
+    def _own_profile(
+        self, policy: Policy, time: datetime, budget: int, leave_out: Collection[str]
+    ) -> list[Entry]:
+        """The last choice serves until a note that could bear on it changes, which few turns bring about."""
+        day = time.astimezone(self._zone).date()
+        asked, last = (
+            (policy.recall.kinds, budget, day, self._zone, frozenset(leave_out)),
+            self._cached.chosen,
+        )
+        with self._db.read() as conn:
+            if not (last and last.asked == asked and last.stands(conn, self._space, self._version)):
+                lines = profile.current(conn, self._space, policy, time, self._zone, budget, leave_out)
+                ends = min((line.note.expires_at for line in lines if line.note.expires_at), default=None)
+                last = _Chosen(asked, [line.entry for line in lines], self._version, ends)
+        self._cached.chosen = last._replace(version=self._version)
+        return list(last.entries)
 
     def corrected(self, found: Corrections) -> dict[str, Note]:
         if not found.edited:

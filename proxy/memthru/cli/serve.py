@@ -70,7 +70,6 @@ def serve(
         else:
             from memthru.web.workers import Supervisor
 
-            memory.db.close()
             Supervisor(settings, listening).run_until_stopped(on_ready=ready)
 
 

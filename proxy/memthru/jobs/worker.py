@@ -153,11 +153,11 @@ class Worker:
         keys, claimed = list(self._keyring), []
         free = [kind for kind, spaces in busy.items() if len(spaces) < self._lanes[kind].width]
         with self._db.read() as conn:
-            first = jobs.next_due(conn, free, keys, self._keyed_only) or math.inf
-        if first > by:
+            firsts = jobs.next_due(conn, free, keys, self._keyed_only)
+        if (first := min(firsts.values(), default=math.inf)) > by:
             return [], first
         with self._db.transaction() as conn:
-            for kind in free:
+            for kind in (kind for kind, due in firsts.items() if due <= by):
                 spaces = busy[kind]
                 while len(spaces) < self._lanes[kind].width and (
                     job := jobs.claim(

@@ -64,6 +64,7 @@ class Memory:
 
         # What entrances use, beside `settings` and `space`.
         self.keys = Keys(db, settings, fingerprints)
+        self.keyring = self.models.keyring
         self.sessions = Sessions(db, fingerprints, self.keys)
         self.spaces = Spaces(db, settings)
         self.provider = ProviderData(db, self.upstreams)

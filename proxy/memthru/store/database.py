@@ -39,6 +39,7 @@ READ_PATIENCE_MS = 2000
 PATIENCE = 30.0
 """Seconds that a write waits for another."""
 
+_POOL_SIZE = 8
 _ENGINE: dict[str, Any] = {
     # Transactions are begun by hand, so that a read costs one round trip and holds nothing afterwards.
     "isolation_level": "AUTOCOMMIT",
@@ -105,6 +106,8 @@ class Database:
         self.engine = _sqlite(self.path) if self.path else _postgres(url or "")
         # SQLite's own wait polls with long sleeps, so writers in this process queue here instead.
         self._writer = threading.Lock()
+        # Taking one from the pool costs as much as a query. PostgreSQL's stay there, since they must be checked.
+        self._idle: list[Connection] = []
         self.written = Signal()
         """Set after each change to a space, which may have queued a job."""
 
@@ -112,21 +115,35 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """A connection outside any transaction."""
         try:
-            with self.engine.connect() as conn:
+            conn = self._connect()
+            try:
                 yield conn
+            except BaseException:
+                conn.close()
+                raise
+            if self.path and len(self._idle) < _POOL_SIZE:
+                self._idle.append(conn)
+            else:
+                conn.close()
         except (exc.DBAPIError, exc.TimeoutError, sqlite3.Error) as error:
             raise StoreError(f"the database failed: {_cause(error)}") from None
+
+    def _connect(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self.engine.connect()
 
     @contextmanager
     def transaction(self, patience: float = PATIENCE) -> Iterator[Connection]:
         """A write that changes no space's notes: jobs, traces, keys."""
         with self.alone(patience) as conn:
-            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.path else "BEGIN")
+            self._command(conn, "BEGIN IMMEDIATE" if self.path else "BEGIN")
             if not self.path:
                 conn.exec_driver_sql(f"SET LOCAL lock_timeout = {max(1, int(patience * 1000))}")
             try:
                 yield conn
-                conn.exec_driver_sql("COMMIT")
+                self._command(conn, "COMMIT")
             except BaseException:
                 if not conn.invalidated and (raw := conn.connection.dbapi_connection):
                     raw.rollback()
@@ -144,8 +161,8 @@ class Database:
             raise StoreError("the database failed: it is locked by another write")
         try:
             with self.read() as conn:
-                conn.exec_driver_sql(
-                    f"PRAGMA busy_timeout = {max(1, round(deadline - time.monotonic()) * 1000)}"
+                self._command(
+                    conn, f"PRAGMA busy_timeout = {max(1, round(deadline - time.monotonic()) * 1000)}"
                 )
                 yield conn
         finally:
@@ -172,7 +189,17 @@ class Database:
                 )
         self.written.set()
 
+    def _command(self, conn: Connection, command: str) -> None:
+        """On SQLite, SQLAlchemy would take ten times as long as the command does."""
+        driver = conn.connection.driver_connection
+        if isinstance(driver, sqlite3.Connection):
+            driver.execute(command).close()
+        else:
+            conn.exec_driver_sql(command)
+
     def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
         self.engine.dispose()
 
 
@@ -191,7 +218,7 @@ def _sqlite(path: Path) -> Engine:
     engine = create_engine(
         URL.create("sqlite", database=str(path)),
         connect_args={"timeout": 2},
-        pool_size=8,
+        pool_size=_POOL_SIZE,
         max_overflow=-1,
         **_ENGINE,
     )
@@ -226,7 +253,7 @@ def _postgres(url: str) -> Engine:
         limits = {"connect_timeout": "2", "tcp_user_timeout": "10000", "keepalives_idle": "30"}
         engine = create_engine(
             address.set(query={**limits, **address.query}),
-            pool_size=8,
+            pool_size=_POOL_SIZE,
             max_overflow=12,
             pool_timeout=5,
             pool_pre_ping=True,

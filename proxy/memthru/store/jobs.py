@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, Select, case, func, select
+from sqlalchemy import ColumnElement, Double, Executable, Row, Select, bindparam, case, func, select
 
 from memthru.notes import Space
 from memthru.store.database import Connection, insert_for
@@ -46,6 +46,15 @@ class Backlog:
 _JOBS = select(jobs, spaces.c.tenant, spaces.c.user, spaces.c.persona).join(
     spaces, spaces.c.id == jobs.c.space
 )
+_BY_ID = _JOBS.where(jobs.c.id == bindparam("job"))
+_OF_SPACE = _JOBS.where(jobs.c.space == bindparam("space")).order_by(jobs.c.id)
+_LEASE = jobs.update().where(jobs.c.id == bindparam("job")).values(attempts=jobs.c.attempts + 1)
+_HELD = (jobs.c.id == bindparam("job")) & (jobs.c.lease == bindparam("holder"))
+_CHANGE = jobs.update().where(_HELD)
+_FINISH = jobs.delete().where(_HELD, jobs.c.round == bindparam("ran"))
+_NOW = bindparam("now", type_=Double)
+_AGAIN = _CHANGE.values(created_at=_NOW, run_at=case((jobs.c.run_at < _NOW, _NOW), else_=jobs.c.run_at))
+_UNLEASED = {"lease": None, "leased_until": None}
 
 
 def _job(row: Row[Any]) -> Job:
@@ -93,26 +102,40 @@ def _usable(credentials: Collection[str]) -> ColumnElement[bool]:
     return jobs.c.credential.is_(None) | jobs.c.credential.in_(list(credentials))
 
 
-def _free(
-    kinds: Collection[str], credentials: Collection[str], now: float, keyed_only: bool
-) -> list[ColumnElement[bool]]:
-    unleased = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < now)
-    usable = jobs.c.credential.in_(list(credentials)) if keyed_only else _usable(credentials)
-    return [jobs.c.kind.in_(list(kinds)), usable, unleased]
+def _free(kind: ColumnElement[bool], keyed_only: bool) -> list[ColumnElement[bool]]:
+    keyed = jobs.c.credential.in_(bindparam("credentials", expanding=True))
+    unleased = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < bindparam("now"))
+    return [kind, keyed if keyed_only else jobs.c.credential.is_(None) | keyed, unleased]
+
+
+@cache
+def _firsts(kinds: tuple[str, ...], keyed_only: bool) -> Executable:
+    """Kind by kind, so that each reads only the start of its own part of the index."""
+    free = (
+        select(jobs.c.run_at).where(~jobs.c.failed, *_free(jobs.c.kind == kind, keyed_only)) for kind in kinds
+    )
+    return select(*(query.order_by(jobs.c.run_at).limit(1).scalar_subquery() for query in free))
 
 
 def next_due(
     conn: Connection, kinds: Collection[str], credentials: Collection[str], keyed_only: bool = False
-) -> float | None:
-    """When the first job that this process could claim is due. A read, so it is cheap to poll."""
-    # Kind by kind, so that each reads only the start of its own part of the index.
-    free = (
-        select(jobs.c.run_at).where(~jobs.c.failed, *_free([kind], credentials, time.time(), keyed_only))
-        for kind in kinds
-    )
-    firsts = [query.order_by(jobs.c.run_at).limit(1).scalar_subquery() for query in free]
-    found = conn.execute(select(*firsts)).one() if firsts else ()
-    return min((first for first in found if first is not None), default=None)
+) -> dict[str, float]:
+    """When the first job of each kind that this process could claim is due. A read, so it is cheap to poll."""
+    asked = {"credentials": list(credentials), "now": time.time()}
+    found = conn.execute(_firsts(tuple(kinds), keyed_only), asked).one() if kinds else ()
+    return {kind: first for kind, first in zip(kinds, found, strict=True) if first is not None}
+
+
+@cache
+def _claimable(kinds: tuple[str, ...], keyed_only: bool, by_id: bool) -> Executable:
+    due = [
+        ~jobs.c.failed,
+        jobs.c.run_at <= bindparam("by"),
+        jobs.c.space.not_in(bindparam("skip", expanding=True)),
+    ]
+    wanted = [jobs.c.id == bindparam("job")] if by_id else due
+    first = select(jobs.c.id).where(*wanted, *_free(jobs.c.kind.in_(kinds), keyed_only))
+    return first.order_by(jobs.c.run_at).limit(1).with_for_update(skip_locked=True)
 
 
 def claim(
@@ -128,54 +151,46 @@ def claim(
 ) -> Job | None:
     """Lease the job that has been due longest, now or `by` then; or the given one, due or not, failed or not."""
     now = time.time()
-    wanted = [jobs.c.id == job_id] if job_id is not None else [~jobs.c.failed, jobs.c.run_at <= (by or now)]
-    if skip_spaces:
-        wanted.append(jobs.c.space.not_in(list(skip_spaces)))
-    first = (
-        select(jobs.c.id)
-        .where(*wanted, *_free(kinds, credentials, now, keyed_only))
-        .order_by(jobs.c.run_at)
-        .limit(1)
-    )
-    found = conn.execute(first.with_for_update(skip_locked=True)).scalar()
+    asked = {
+        "credentials": list(credentials),
+        "now": now,
+        "job": job_id,
+        "by": by or now,
+        "skip": list(skip_spaces),
+    }
+    found = conn.execute(_claimable(tuple(kinds), keyed_only, job_id is not None), asked).scalar()
     if found is None:
         return None
-    lease = {"lease": secrets.token_hex(8), "leased_until": now + seconds, "attempts": jobs.c.attempts + 1}
-    conn.execute(jobs.update().where(jobs.c.id == found).values(lease))
-    return _job(conn.execute(_JOBS.where(jobs.c.id == found)).one())
+    conn.execute(_LEASE, {"job": found, "lease": secrets.token_hex(8), "leased_until": now + seconds})
+    return _job(conn.execute(_BY_ID, {"job": found}).one())
 
 
-def _held(job: Job) -> ColumnElement[bool]:
-    return (jobs.c.id == job.id) & (jobs.c.lease == job.lease)
+def _change(conn: Connection, job: Job, **values: object) -> bool:
+    """False if the job is gone or another process has taken it over."""
+    return bool(conn.execute(_CHANGE, {"job": job.id, "holder": job.lease, **values}).rowcount)
 
 
 def renew(conn: Connection, job: Job, seconds: float) -> bool:
-    """Extend the lease. False if the job is gone or another process has taken it over."""
-    return bool(
-        conn.execute(jobs.update().where(_held(job)).values(leased_until=time.time() + seconds)).rowcount
-    )
+    return _change(conn, job, leased_until=time.time() + seconds)
 
 
 def finish(conn: Connection, job: Job) -> None:
-    """Remove the job, unless it was queued again while it ran."""
-    if not conn.execute(jobs.delete().where(_held(job), jobs.c.round == job.round)).rowcount:
-        now = time.time()
-        anew = {"created_at": now, "run_at": case((jobs.c.run_at < now, now), else_=jobs.c.run_at)}
-        conn.execute(
-            jobs.update().where(_held(job)).values(lease=None, leased_until=None, error=None, **anew)
-        )
+    """Remove the job, unless it was queued again while it ran. It then counts as queued now."""
+    held = {"job": job.id, "holder": job.lease}
+    if not conn.execute(_FINISH, held | {"ran": job.round}).rowcount:
+        conn.execute(_AGAIN, held | {"now": time.time(), **_UNLEASED, "error": None})
 
 
 def release(conn: Connection, job: Job, delay: float = 0) -> None:
     """Put the job at the back of the queue without counting the try: it has more to do, or was stopped."""
-    again = {"lease": None, "leased_until": None, "attempts": 0, "error": None, "failed": False}
-    conn.execute(jobs.update().where(_held(job)).values(run_at=time.time() + delay, **again))
+    _change(conn, job, run_at=time.time() + delay, attempts=0, error=None, failed=False, **_UNLEASED)
 
 
 def fail(conn: Connection, job: Job, error: str, retry_in: float | None) -> None:
     """Record why a try failed. With `retry_in` of None, the job waits for a person."""
-    outcome = {"lease": None, "leased_until": None, "error": error, "failed": retry_in is None}
-    conn.execute(jobs.update().where(_held(job)).values(run_at=time.time() + (retry_in or 0), **outcome))
+    _change(
+        conn, job, run_at=time.time() + (retry_in or 0), error=error, failed=retry_in is None, **_UNLEASED
+    )
 
 
 def retry_failed(conn: Connection, space: Space) -> int:
@@ -188,7 +203,7 @@ def spaces_with(kind: str) -> Select[Any]:
 
 
 def listed(conn: Connection, space: Space) -> list[Job]:
-    return [_job(row) for row in conn.execute(_JOBS.where(jobs.c.space == space.id).order_by(jobs.c.id))]
+    return [_job(row) for row in conn.execute(_OF_SPACE, {"space": space.id})]
 
 
 def backlog(conn: Connection, space: Space | None, credentials: Collection[str]) -> Backlog:

@@ -99,7 +99,7 @@ def from_row(row: Sequence[Any]) -> Note:
 
 
 def fetch(conn: Connection, query: Select[Any]) -> list[Note]:
-    return [from_row(row) for row in conn.execute(query)]
+    return [from_row(row) for row in conn.execute(query).all()]
 
 
 def _column(value: Any) -> Any:
@@ -211,7 +211,7 @@ def get(conn: Connection, space: Space, ids: Iterable[str]) -> dict[str, Note]:
     found = (
         from_row(row)
         for batch in batches(set(map(storable, ids)))
-        for row in conn.execute(_BY_IDS, {"space": space.id, "ids": batch})
+        for row in conn.execute(_BY_IDS, {"space": space.id, "ids": batch}).all()
     )
     return {note.id: note for note in found if space.shows(note)}
 

@@ -1,6 +1,6 @@
 """The notes that may enter the profile, and those that wait to be judged for it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -35,6 +35,11 @@ _BY_HAND = (
     .order_by(table.c.version.desc(), table.c.seq.desc())
     .limit(_MOST_CHANGES)
 )
+_SINCE = (
+    select(*table.c["id", "kind", "role"])
+    .where(_IN_SPACE, table.c.version > bindparam("version"))
+    .limit(_MOST_CHANGES)
+)
 
 
 def candidates(conn: Connection, space: Space, kinds: Iterable[Kind]) -> list[Note]:
@@ -55,6 +60,17 @@ def _candidates(kinds: tuple[str, ...]) -> CompoundSelect[Any]:
         for kind in kinds
     )
     return union_all(*(select(one.subquery()) for one in lists))
+
+
+def may_have_changed(conn: Connection, space: Space, version: int, shown: Container[str]) -> bool:
+    """Whether a note that has changed since this version is among those shown, or could take a place.
+
+    Notes that were removed are not seen here. They move the space's epoch.
+    """
+    rows = conn.execute(_SINCE, {"space": space.id, "version": version}).all()
+    return len(rows) == _MOST_CHANGES or any(
+        id_ in shown or kind == "fact" or role not in (None, "detail") for id_, kind, role in rows
+    )
 
 
 def quotes_of(conn: Connection, space: Space, message_ids: Sequence[str]) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from memthru.text import languages
 from memthru.text.detection import language_of
-from memthru.text.words import IS_UNSPACED, STOP_WORDS, stem, stem_in, word_list
+from memthru.text.words import IS_UNSPACED, STOP_WORDS, english_stemmer, stem, stem_in, word_list
 
 _PARTICLES = word_list("particles")
 # A language with a script of its own needs no second stem: `stem` tells it by its letters.
@@ -25,10 +25,16 @@ def terms(found: Iterable[str], known: dict[str, tuple[int, ...]] | None = None)
     """The terms of these folded words, repeats included. `known` saves work across the texts of one batch."""
     known = {} if known is None else known
     result: list[int] = []
+    english = english_stemmer()
     for word in found:
+        if word in STOP_WORDS:
+            continue
         hashes = known.get(word)
         if hashes is None:
-            hashes = known[word] = tuple(map(term_of, _pieces(word)))
+            hashes = (
+                (crc32(english(word).encode()),) if word.isascii() else tuple(map(term_of, _pieces(word)))
+            )
+            known[word] = hashes
         result += hashes
     return result
 
@@ -55,8 +61,6 @@ def _language_term(word: str, code: str) -> int:
 
 
 def _pieces(word: str) -> list[str]:
-    if word in STOP_WORDS:
-        return []
     if IS_UNSPACED.match(word):
         # Pairs of characters stand in for words. One Han character, or one syllable of Hangul, can be a word.
         pairs = [word[place : place + 2] for place in range(len(word) - 1)]

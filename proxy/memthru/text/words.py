@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import Stemmer
@@ -104,7 +104,13 @@ def stem(word: str) -> str:
         for script, code in _SCRIPTS:
             if script.match(word):
                 return stem_in(word, code)
-    return stem_in(_BASE_FORMS.get(word, word), "en")
+    return english_stemmer()(word)
+
+
+def english_stemmer() -> Callable[[str], str]:
+    """For many words in a row, on this thread."""
+    stem_word = _stemmer("english").stemWord
+    return lambda word: stem_word(_BASE_FORMS.get(word, word))
 
 
 def stem_in(word: str, code: str) -> str:

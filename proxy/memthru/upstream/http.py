@@ -86,7 +86,11 @@ class HttpProvider:
 
     async def _chunks(self, to: Destination, response: httpx.Response) -> AsyncIterator[bytes]:
         try:
-            async for chunk in response.aiter_bytes():
+            # With nothing to decode, httpx's two further layers would double what a chunk costs.
+            plain = "content-encoding" not in response.headers and isinstance(
+                response.stream, httpx.AsyncByteStream
+            )
+            async for chunk in response.stream if plain else response.aiter_bytes():
                 yield chunk
         except httpx.TimeoutException as error:
             raise self._failure(to, error) from None

@@ -104,7 +104,7 @@ class Supervisor:
 class _Worker(Server):
     def __init__(self, memory: Memory, listening: socket.socket, pipe: Connection) -> None:
         super().__init__(memory, listening)
-        self._keyring, self._pipe, self._sending = memory.models.keyring, pipe, threading.Lock()
+        self._keyring, self._pipe, self._sending = memory.keyring, pipe, threading.Lock()
         threads.start("workers", self._listen)
         threads.start("workers", self._pass_on, self._keyring.news().get)
 
