@@ -9,7 +9,6 @@ Questions are embedded as usual.
 import argparse
 import asyncio
 import io
-import json
 import random
 import re
 import secrets
@@ -33,7 +32,7 @@ from memthru.recall.embedders import Floats, OnnxEmbedder, unit
 from memthru.settings import Settings
 
 _HANDBOOK = Space.shared("default", "handbook")
-_READERS_NOTES = 20
+_PARAGRAPH, _READERS_NOTES = 5, 10
 _METRICS_KEY = secrets.token_hex(32)
 rng = random.Random(1)
 
@@ -55,16 +54,19 @@ def fill(data: Path, passages: int, readers: Sequence[Space]) -> None:
     with open_memory(settings) as memory:
         memory.recall.load_embedder()
         with mock.patch.object(OnnxEmbedder, "passages", of_sentences):
-            lines = (json.dumps(said(corpus.statement(rng))).encode() + b"\n" for _ in range(passages))
-            _store(memory, _HANDBOOK, lines)
+            _store(memory, _HANDBOOK, "handbook.md", (_paragraph() for _ in range(passages // _PARAGRAPH)))
             for reader in readers:
-                _store(memory, reader, corpus.history(rng, _READERS_NOTES))
+                _store(memory, reader, "chat.jsonl", corpus.history(rng, _READERS_NOTES))
 
 
-def _store(memory: Memory, space: Space, lines: Iterable[bytes]) -> None:
+def _paragraph() -> bytes:
+    return " ".join(corpus.statement(rng) for _ in range(_PARAGRAPH)).encode() + b"\n\n"
+
+
+def _store(memory: Memory, space: Space, name: str, lines: Iterable[bytes]) -> None:
     here = memory.space(space)
     if not here.notes.page(limit=1).notes:
-        here.files.import_([from_stream("notes.jsonl", io.BytesIO(b"".join(lines)))])
+        here.files.import_([from_stream(name, io.BytesIO(b"".join(lines)))])
     memory.complete(here.jobs.flush())
 
 
