@@ -57,6 +57,20 @@ def test_the_support_bot_gives_each_user_the_handbook_and_only_their_own_notes(t
     assert "Requests: {'ada': 1, 'bo': 1}\nUsers: ['ada']" in done.stdout
 
 
+def test_each_of_mem0s_calls_has_its_counterpart(tmp_path):
+    with serve(tmp_path, keys="shop:shop-key", embedder="none") as server:
+        variables = os.environ | {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "shop-key"}
+        command = [sys.executable, EXAMPLES / "support_bot/from_mem0.py"]
+        printed = subprocess.check_output(command, env=variables, text=True, timeout=150)
+    assert printed.splitlines() == [
+        "search: ['My kettle whistles all night.']",
+        "get: Prefers the phone.",
+        "history: ['Leeds']",
+        "get_all: ['city: York', 'My kettle whistles all night.']",
+        "left: []",
+    ]
+
+
 def test_curl_shows_the_debug_header(person):
     need(shutil.which("curl"), "curl")
     assert re.search(

@@ -54,6 +54,16 @@ def test_one_block_holds_both_memories_and_says_where_each_line_is_from(person, 
     )
 
 
+@pytest.mark.parametrize("words", ["What do you know about me?", "Where did we leave off?"])
+def test_a_question_about_the_user_or_their_last_chat_gets_nothing_from_it(person, book, upstream, words):
+    book.load(["Shall we move the warehouse to Hull?"])
+    person.send("I am repainting my kitchen.")
+    for one in (person, book):
+        one.flush()
+    person.send(words, **reading(book.name))
+    assert ("kitchen" in upstream.chats[-1].prompt, book.name in upstream.chats[-1].prompt) == (True, False)
+
+
 def test_reading_is_opted_into_in_three_ways_and_writes_nothing_there(proxy, person, book, upstream):
     person.send(QUESTION, mode="read")
     assert REFUNDS not in upstream.chats[-1].prompt

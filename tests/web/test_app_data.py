@@ -9,7 +9,7 @@ from memthru.notes import now
 from memthru.store import notes
 from tests.support.programs import eventually
 from tests.support.server import serve
-from tests.web.calls import refusal
+from tests.web.calls import refusal, somebody
 
 TURN = [
     {"role": "user", "content": "My kettle leaks at the spout."},
@@ -159,6 +159,22 @@ def test_a_users_forget_leaves_internal_notes_and_says_so(keyed, upstream):
         assert "1 internal note" in str(user.call("POST", "/api/forget", target)["out_of_reach"])
     operator.send("/forget everything about my order")
     assert (user.texts(), operator.texts(kind="journal")) == ([], ["Order 55190277 was a chargeback."])
+
+
+def test_a_users_key_neither_exports_nor_imports_an_internal_note(keyed):
+    operator = keyed.person(key="acme-key")
+    user, other = (
+        keyed.person(name, key=keyed.memory.keys.create("acme", name)[1])
+        for name in (operator.user, somebody())
+    )
+    operator.write("Owes us money.", internal=True, pinned=True)
+    user.write("I keep bees.")
+    for format in ("jsonl", "markdown"):
+        copy = keyed.person(key="acme-key")
+        copy.api.post("/api/import", content=user.api.get("/api/export", params={"format": format}).content)
+        assert copy.texts() == ["I keep bees."], format
+    other.api.post("/api/import", content=operator.api.get("/api/export").content)
+    assert [note["internal"] for note in other.notes()] == [False, False]
 
 
 def test_an_export_keeps_the_apps_fields(person, proxy):

@@ -17,14 +17,14 @@ from tests.support.server import serve, serve_apart, settings_for
 from tests.support.upstream import Fail
 from tests.web.calls import refusal
 
-ALLOWANCE = 12_000
+ALLOWANCE = 8000
 
 
 @pytest.fixture(scope="module")
 def capped(shared_upstream, tmp_path_factory):
     settings = {
         "extract_tokens_per_day": ALLOWANCE,
-        "max_user_mb": 2,
+        "max_user_mb": 0.25,
         "extract_model": "small",
         "embedder": "none",
     }
@@ -33,7 +33,8 @@ def capped(shared_upstream, tmp_path_factory):
 
 
 def life(turns):
-    lines = (f"I bought lamp number {n} in Ghent, and I keep it in the attic. " * 8 for n in range(turns))
+    more = " behind the trunk and under the rafters" * 30
+    lines = (f"I bought lamp number {n} in Ghent, and I keep it in the attic{more}." for n in range(turns))
     return [
         one
         for line in lines
@@ -55,13 +56,13 @@ def at_cap(person, cap):
 def test_one_huge_request_spends_no_more_than_the_days_allowance(capped, upstream, monkeypatch):
     upstream.on_task("extract", {"facts": []})
     person = capped.person()
-    person.send([*life(600), {"role": "user", "content": "I live in Leeds."}], budget=500)
+    person.send([*life(120), {"role": "user", "content": "I live in Leeds."}], budget=500)
     status = person.flush()
 
     own = [request for request in upstream.requests if request.task]
     assert 0 < sum(tokens.count(request.prompt) for request in own) <= ALLOWANCE
     read = "".join(request.prompt for request in extractions(upstream))
-    assert ("lamp number 599 " in read, "lamp number 3 " in read) == (True, False)
+    assert ("lamp number 119 " in read, "lamp number 3 " in read) == (True, False)
     assert (status["jobs"]["failed"], status["caps"]["extract_tokens"]["limit"]) == (0, ALLOWANCE)
     assert "MEMTHRU_EXTRACT_TOKENS_PER_DAY" in status["warnings"][0]
     assert "allowance" in person.api.get(f"/ui/status?user={person.user}").text
@@ -88,7 +89,7 @@ def test_a_failed_call_is_not_charged(capped, upstream):
 def test_the_operators_import_states_its_estimate_and_is_exempt(capped, upstream):
     upstream.on_task("extract", {"facts": []})
     person = capped.person()
-    report = person.api.post("/api/import?extract=true", content="\n".join(map(json.dumps, life(150)))).json()
+    report = person.api.post("/api/import?extract=true", content="\n".join(map(json.dumps, life(24)))).json()
     assert person.flush()["caps"]["extract_tokens"]["used"] == 0
     spent = sum(tokens.count(request.prompt) for request in extractions(upstream))
     [estimate] = [int(line.split()[7].replace(",", "")) for line in report["warnings"] if "estimate" in line]
@@ -114,10 +115,10 @@ def test_a_full_memory_refuses_writes_keeps_what_it_has_and_chat_goes_on(capped,
     person = capped.person()
     person.write("My cat is called Miso.")
     bulk = capped.person(person.user, persona="bulk")
-    huge = "\n".join(json.dumps({"role": "user", "content": f"{n} " + "x" * 60_000}) for n in range(40))
+    huge = "\n".join(json.dumps({"role": "user", "content": f"{n} " + "x" * 60_000}) for n in range(7))
     assert "MEMTHRU_MAX_USER_MB" in refusal(bulk.api.post("/api/import", content=huge), 413)
     assert bulk.notes() == []
-    for n in range(35):
+    for n in range(5):
         last = bulk.write(f"{n} " + "x" * 60_000)
 
     message = {"messages": [{"role": "user", "content": "Hello."}]}

@@ -149,6 +149,11 @@ def test_other_routes_never_reach_the_upstream(unlocked, upstream, path):
     assert not upstream.requests
 
 
+def test_an_unknown_route_blames_the_base_url_only_where_that_is_wrong(unlocked):
+    assert "call the provider directly" in refusal(unlocked.get("/v1/realtime"), 404)
+    assert "does not end in /v1" in unlocked.post("/v1/v1/messages").json()["error"]["message"]
+
+
 def test_a_wrong_method_names_the_right_ones(unlocked):
     assert "POST" in refusal(unlocked.get(CHAT), 405)
     assert {"GET", "PATCH", "DELETE"} <= set(unlocked.put("/api/notes/n_1").headers["allow"].split(", "))

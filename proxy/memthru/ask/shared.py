@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from memthru import tokens
-from memthru.notes import read_from
+from memthru.notes import ME, read_from
 from memthru.policy import Policy
 from memthru.recall import block, packing
 from memthru.recall.recaller import Query, Recalled, Recaller
@@ -20,9 +20,12 @@ def recall_across(
     if not others:
         return recaller.recall(own, query, policy)
     states = {_OWN: own, **others}
+    # What is newest in a handbook says nothing of what is going on for the user.
+    for_shared = policy.ranked()
 
     def recall(name: str, budget: int) -> Recalled:
-        found = recaller.recall(states[name], replace(query, budget=budget), policy)
+        rules = for_shared if name not in (_OWN, ME) else policy
+        found = recaller.recall(states[name], replace(query, budget=budget), rules)
         return replace(found, notes={id_: read_from(note, name) for id_, note in found.notes.items()})
 
     found = {name: recall(name, query.budget) for name in states}

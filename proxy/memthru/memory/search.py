@@ -10,7 +10,6 @@ from memthru.ask.shared import recall_across
 from memthru.memory.replies import Reason, reasons
 from memthru.notes import Space, now, read_from
 from memthru.policy import Policies
-from memthru.policy.recall import RecallPolicy
 from memthru.recall.recaller import Query, Recalled, Recaller
 from memthru.settings import Settings
 from memthru.store import jobs, notes, spaces
@@ -107,11 +106,7 @@ class Search:
             state = spaces.state(conn, self._space)
             beside = {name: spaces.state(conn, space) for name, space in (others or {}).items()}
         policy = self._policies.for_space(state.chosen)
-        if not as_turn:
-            ranked = (
-                policy.recall if policy.recall.select == "ranked" else RecallPolicy(depth=policy.recall.depth)
-            )
-            policy = policy.model_copy(update={"recall": ranked}).with_recall(recent_days=0)
+        policy = policy if as_turn else policy.ranked()
         budget = policy.recall.budget if tokens is None else tokens
         asked = Query(
             query, (), time or now(), self._settings.zone, budget, gate=as_turn, patience=_PATIENCE, only=only

@@ -92,6 +92,11 @@ class Policy(Section):
     forget: ForgetPolicy = ForgetPolicy()
     nightly: NightlyPolicy = NightlyPolicy()
 
+    def ranked(self) -> "Policy":
+        """This policy with notes chosen by how well they fit, and none for being new."""
+        recall = self.recall if self.recall.select == "ranked" else RecallPolicy(depth=self.recall.depth)
+        return self.model_copy(update={"recall": recall}).with_recall(recent_days=0)
+
     def with_recall(self, **changes: object) -> "Policy":
         """This policy with some keys of `[recall]` changed: a request's budget, or a space's dials."""
         return self.model_copy(update={"recall": self.recall.model_copy(update=changes)}) if changes else self

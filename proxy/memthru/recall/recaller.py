@@ -1,11 +1,11 @@
 """Recall for one installation: the embedder, the indexes, and the order of a search's steps."""
 
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from time import monotonic
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from memthru import tokens
 from memthru.cache import Caches
@@ -35,6 +35,8 @@ from memthru.text import prompts, typos
 if TYPE_CHECKING:
     from memthru.upstream import Upstreams
 
+T = TypeVar("T")
+
 _NEAR_MISSES = 5
 _REPACK_SECONDS, _REPACK_BATCH = 0.5, 100
 _MOST_FRAGMENTS = 200
@@ -59,6 +61,13 @@ class Query:
     ahead: Ahead | None = None
     only: Collection[str] | None = None
     """Ids of the only notes to rank."""
+    known: dict[Hashable, Any] = field(default_factory=dict)
+    """Vectors, intents and rankings. A copy of the query for another space or a smaller budget shares them."""
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self.known:
+            self.known[key] = make()
+        return cast("T", self.known[key])
 
 
 @dataclass
@@ -259,21 +268,20 @@ class Recaller:
             return spans is not None and any(start <= index["start"][row] < end for start, end in spans)
 
         offset = (query.zone.utcoffset(query.time.replace(tzinfo=None)) or timedelta()).total_seconds()
-        if wanted.select == "newest":
+        if wanted.select == "newest" or index in query.known:
             with index.lock:
-                ranked = selection.newest(index, wanted, query.budget, held)
+                ranked = query.once(index, lambda: selection.newest(index, wanted, query.budget, held))
                 return ranked, packing.pack(index, ranked, query.budget, wanted.limit, offset, held)
 
         prompt = prompts.read(query.words, query.earlier, query.time, query.zone, set(index.speakers) - {0})
-        vector = self._vector(meaning, prompt.text, query.ahead)
+        vector = self._vector(meaning, prompt.text, query)
         # A prompt in a language that the space's embedder does not know may be understood by the other one.
         reader = meaning if vector is not None or meaning is None else self._embedding.for_text(prompt.text)
-        heard = heard_in(
-            prompt.text, reader, vector if reader is meaning else self._vector(reader, prompt.text, None)
-        )
+        read = self._vector(reader, prompt.text, query)
+        heard = query.once(("heard", reader, prompt.text), lambda: heard_in(prompt.text, reader, read))
         if query.gate and wanted.quiet and selection.is_small_talk(prompt, heard):
             return Ranking(), []
-        if vector is not None and (earlier := self._vector(meaning, prompt.earlier, None)) is not None:
+        if vector is not None and (earlier := self._vector(meaning, prompt.earlier, query)) is not None:
             vector = unit(vector + _EARLIER_SHARE * earlier)
         nearest = self.mirrors.follow(index)
         with index.lock:
@@ -284,14 +292,15 @@ class Recaller:
             search = Search(index, prompt, heard, vector, query.time.timestamp(), nearest, query.only)
             model = ranker.shipped(ranker.reading_of(search))
             ranked = selection.select(search, model, wanted, query.budget, held, query.gate)
+            query.known[index] = ranked
             return ranked, packing.pack(index, ranked, query.budget, wanted.limit, offset, held)
 
-    def _vector(self, meaning: Meaning | None, text: str, ahead: Ahead | None) -> Floats | None:
+    def _vector(self, meaning: Meaning | None, text: str, query: Query) -> Floats | None:
         if meaning is None or not text:
             return None
-        if ahead and ahead.text == text and ahead.meaning is meaning:
+        if (ahead := query.ahead) and ahead.text == text and ahead.meaning is meaning:
             return ahead.vector.result()
-        return self._embedding.of_query(meaning, text)
+        return query.once((meaning, text), lambda: self._embedding.of_query(meaning, text))
 
     def _fired(self, index: Index, query: Query, policy: Policy) -> list[str]:
         if not policy.fragments.budget:

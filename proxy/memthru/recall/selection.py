@@ -37,8 +37,10 @@ def select(
     search: Search, ranker: Ranker, policy: RecallPolicy, budget: int, held: IsHeld, gate: bool
 ) -> Ranking:
     prompt = search.prompt
+    # A shared memory holds nothing about the user, and none of their chats.
+    own = not search.index.space.is_shared
     if search.hears("about_me") and prompt.size <= 4 and not (prompt.periods or prompt.speakers):
-        rows = _unheld(_about_the_user(search, policy), held)
+        rows = _unheld(_about_the_user(search, policy), held) if own else []
         return Ranking(
             rows, private=set(rows), reasons=_reasons(rows, "importance", search.heard["about_me"])
         )
@@ -58,7 +60,7 @@ def select(
         ranked.unanswered = asks and not rows
         if rows or not resumes:
             return ranked
-    if resumes or _may_resume(search, ranked):
+    if own and (resumes or _may_resume(search, ranked)):
         chats = continuity.resumed(search, search.allowed(policy.kinds), held, ranked.rows)
         if rows := _unheld(dict.fromkeys(chain(*chats)), held):
             likely = [

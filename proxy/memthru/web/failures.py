@@ -28,6 +28,8 @@ async def no_such_route(request: Request, error: Exception) -> Response:
     if error.status_code == 404:
         base = "does not end" if protocol.vendor == "anthropic" else "ends"
         fix = f"an app's base URL {base} in /v1, the panel is at /ui, and /api/openapi.json lists the API"
+        if path.startswith("/v1/") and not path.startswith("/v1/v1/"):
+            fix = "memthru does not pass it on, so call the provider directly"
         refusal = NotFound(f"there is no route {path!r}; {fix}")
     elif error.status_code == 405:
         message = f"{path!r} does not take {request.method}; use {headers.get('Allow', 'another method')}"
