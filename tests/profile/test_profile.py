@@ -5,6 +5,7 @@ import json
 import pytest
 
 from memthru import tokens
+from memthru.ask import profile as profiles
 from memthru.upstream import Destination
 from tests.web.agent import Agent
 
@@ -33,6 +34,20 @@ def test_standing_instructions_reach_every_new_chat_though_no_model_has_found_th
     traced = person.call("GET", "/api/traces/latest")["notes"]
     assert [note["id"] for note in traced if note["place"] == "profile"] == listed
     assert len(listed) == 3 and set(listed) <= set(answer.injected)
+
+
+def test_a_profile_is_chosen_again_only_when_a_note_could_change_it(person, shown, monkeypatch):
+    person.write("Always answer in metric units.")
+    person.flush()
+    shown(person)
+    choices, choose = [], profiles.choose
+    monkeypatch.setattr(profiles, "choose", lambda *given: choices.append(1) or choose(*given))
+    person.send("What is the capital of Peru?")
+    person.flush()
+    assert "metric" in shown(person) and not choices
+    person.send("Never use emoji in your answers.")
+    person.flush()
+    assert "emoji" in shown(person)
 
 
 def test_a_recipe_gets_the_allergy_and_nothing_private(known, tell, shown):

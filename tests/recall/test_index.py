@@ -111,6 +111,16 @@ def test_a_slow_load_is_reported_and_holds_no_other_space(tmp_path, mind_of, mon
         assert big.texts("crate 599", patience=None)[0] == "crate 599"
 
 
+def test_a_word_far_into_a_pasted_log_is_found(mind):
+    lines = [
+        f"12:00:{at % 60:02} worker {at} opened the usual file and closed it again" for at in range(3000)
+    ]
+    lines[2500] = "12:00:07 the quokka service crashed"
+    note = mind.add("\n".join(lines), embed=False)
+    assert len(mind.index.rows_of(note.id)) > traits.READ_IN_FULL
+    assert lines[2500] in mind.block("what did I paste about the quokka service?")
+
+
 def test_huge_and_awkward_texts_are_indexed_and_asked(mind):
     mind.add(" " * 2**20 + "\x00 <|endoftext|> the marmot is called Fritz", embed=False)
     assert "Fritz" in mind.block("x" * 2**20 + " \ud800 what is my marmot called?")

@@ -4,6 +4,7 @@ A process that opens and closes SQLite's files loses every POSIX lock that its c
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -49,6 +50,8 @@ def _inside_a_hash(data: bytes, start: int, end: int) -> bool:
 
 
 def _main() -> None:
+    if sys.platform != "win32":
+        os.nice(10)  # Many may run at once, and other users' chats come first.
     task = json.load(sys.stdin)
     needles = [needle.encode(errors="replace").lower() for needle in task["needles"]]
     found = {}

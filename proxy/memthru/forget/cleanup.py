@@ -18,7 +18,7 @@ from memthru.forget.remnants import Pieces
 from memthru.notes import Space
 from memthru.recall.recaller import Recaller
 from memthru.store import erasures, spaces
-from memthru.store.database import Change, Database
+from memthru.store.database import Change, Connection, Database
 from memthru.store.reclaim import (
     Reclaimed,
     drop_statements,
@@ -73,15 +73,15 @@ class Cleanup:
         """Have everything that keeps a copy of the space's notes bring it up to date. False if one could not."""
         return all([_tried(self.refresh, space), _tried(self._folders.rewrite, space)])
 
-    def run(self) -> tuple[str, ...]:
+    def run(self, others_too: bool = False) -> tuple[str, ...]:
         """Do what is owed now, and return what could not be reached yet."""
         with self._db.read() as conn:
-            mine = erasures.owed_cleanups(conn).keys()
+            mine = self._owed(conn, others_too).keys()
         if not mine:
             return ()
         with self._one_at_a_time:
             with self._db.read() as conn:
-                owed = erasures.owed_cleanups(conn)
+                owed = self._owed(conn, others_too)
                 states = [spaces.by_id(conn, space_id) for space_id in set(owed.values())]
             if mine.isdisjoint(owed):
                 return ()
@@ -108,7 +108,7 @@ class Cleanup:
         self._seen_at = {id_: seen.get(id_, now) for id_ in foreign}
         waits = any(now < since + _OTHERS_SECONDS for since in self._seen_at.values())
         if owed and not waits and now >= self._retry_at and not self._one_at_a_time.locked():
-            self.run()
+            self.run(others_too=True)
 
     def vacuum_if_owed(self, before: float) -> None:
         """For a quiet hour: do the VACUUM that forgets from before then could leave."""
@@ -118,13 +118,24 @@ class Cleanup:
             with self._one_at_a_time:
                 reclaim(self._db)
 
+    def _owed(self, conn: Connection, others_too: bool) -> dict[str, str]:
+        """A server leaves another process's to that one, which can spare the VACUUM, or else to its own chores."""
+        owed = erasures.owed_cleanups(conn)
+        if others_too or self._seen_at is None:
+            return owed
+        with self._pieces_lock:
+            return {
+                id_: space for id_, space in owed.items() if id_ in self._pieces or id_ in self._reclaimed
+            }
+
     def _outside(self, space: Space) -> bool:
         erased = _tried(self._recall.erase, space)
         return self.tell(space) and erased
 
     def _bytes(self, owed: set[str]) -> Reclaimed:
         with self._pieces_lock:
-            pieces = [self._pieces.pop(id_, None) for id_ in owed - self._reclaimed]
+            pieces = [self._pieces.get(id_) for id_ in owed - self._reclaimed]
+            self._pieces.update(dict.fromkeys(owed))  # They are this process's to finish, and hold no text.
         # On PostgreSQL this locks out readers, so it is left to `memthru scrub`.
         if self._db.path is None or owed <= self._reclaimed:
             return Reclaimed(True)

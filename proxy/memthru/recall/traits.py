@@ -1,10 +1,10 @@
 """What the index keeps of a note: for each sentence its terms, its size and a few traits, and never its text."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
-from itertools import chain
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -31,7 +31,7 @@ OF_WORDS = ~(FIRST_PERSON - 1) & (2 * CODE - 1)
 READ_IN_FULL = 256
 """Rows of a note. Of the rest, as in a pasted log, only the words are kept."""
 
-_CUE_CHARACTERS = 400
+_CUE_CHARACTERS, _SAMPLED = 400, 2000
 _STORED = np.dtype("<u4")
 # Packed sentences are a head (stamp, edition, how many), so many numbers for each sentence, and then all terms.
 _HEAD, _WIDTH = 3, 8
@@ -61,12 +61,9 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
     day = note.day(zone)
     code = CODE * ("```" in note.text)
     found: list[Sentence] = []
-    for start, end in passages.spans_of(note):
+    spans = passages.spans_of(note)
+    for start, end in spans[:READ_IN_FULL]:
         text = note.text[start:end]
-        if len(found) >= READ_IN_FULL:
-            own = terms(said := words(text), known) + language_terms(said)
-            found.append(Sentence(start, end, tokens.count(text), code, prompts.digest_of(said), 0, 0, own))
-            continue
         said, named = words(text), dates.periods(text, day)
         meant = [period for period in named if period.unit != "year" and not note.approximate]
         cues = words(cues_of(note)) if not start and (note.quote or note.cues) else []
@@ -81,6 +78,22 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
         bounds = meant[0].bounds(zone) if meant else (0.0, 0.0)
         own = terms(said + cues, known) + language_terms(cues or said)
         found.append(Sentence(start, end, cost, flags, prompts.digest_of(said), *bounds, own))
+    return found + _skimmed(note.text, spans[READ_IN_FULL:], found, known)
+
+
+def _skimmed(
+    text: str, spans: Sequence[block.Span], read: Sequence[Sentence], known: dict[str, tuple[int, ...]]
+) -> list[Sentence]:
+    """The rest of a long note, by its words alone. Its language and its tokens go by the part that was read."""
+    if not spans:
+        return []
+    foreign = bool(language_terms(words(text[max(spans[0][0] - _SAMPLED, 0) : spans[0][0]])))
+    density, found = sum(one.cost for one in read) / read[-1].end, []
+    for start, end in spans:
+        said = words(text[start:end])
+        own = terms(said, known) + (language_terms(said) if foreign else [])
+        cost = math.ceil(density * (end - start))
+        found.append(Sentence(start, end, cost, read[0].flags & CODE, prompts.digest_of(said), 0, 0, own))
     return found
 
 
@@ -118,7 +131,10 @@ def _packed(edition: int, sentences: Sequence[Sentence]) -> bytes:
     for one in sentences:
         minutes = (min(max(int(time // 60), 0), 2**32 - 1) for time in (one.meant_from, one.meant_to))
         numbers += (*one[:5], *minutes, len(one.terms))
-    return np.fromiter(chain(numbers, *(one.terms for one in sentences)), _STORED).tobytes()
+    # Sentence by sentence, since one call for all of a long note would keep other threads waiting.
+    return b"".join(
+        np.array(some, _STORED).tobytes() for some in (numbers, *(one.terms for one in sentences))
+    )
 
 
 @lru_cache(8)

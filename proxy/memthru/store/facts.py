@@ -140,8 +140,8 @@ def mark_extracted(change: Change, ids: Iterable[str]) -> None:
     for batch in batches(ids):
         these = table.update().where(table.c.space == change.space.id, table.c.id.in_(batch))
         change.conn.execute(these.values(extract_due=None, extracted=True))
-        # Their own sentences no longer speak for them in the profile.
-        change.conn.execute(these.where(table.c.role != "detail").values(version=change.version))
+        # Their own sentences no longer speak for them, which caches and indexes must learn.
+        change.conn.execute(these.where(table.c.statements.is_not(None)).values(version=change.version))
 
 
 def due(conn: Connection, space: Space, conversation: str, limit: int, newest: bool = False) -> list[Note]:
