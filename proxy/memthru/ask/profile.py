@@ -200,7 +200,11 @@ def _item(text: str, when: str) -> str:
 def _stands_alone(line: Line, quotes: Sequence[str], sure: float) -> bool:
     """Where an extractor has read a message its facts speak for it, unless it missed an instruction."""
     note, statement = line
-    if statement is None or any(quote in line.text or line.text in quote for quote in quotes):
+    if (
+        statement is None
+        or not statement.score
+        or any(quote in line.text or line.text in quote for quote in quotes)
+    ):
         return False
     return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= sure)
 
@@ -221,13 +225,14 @@ def _holds(line: Line, today: date, zone: tzinfo) -> bool:
 
 
 def _rank(line: Line) -> tuple[int, bool, bool, float, float]:
-    note = line.note
-    vital = not word_list("protective_keys").isdisjoint(words(note.key or line.text)) or note.key == "name"
-    weight = line.statement.score if line.statement else note.importance or 0
+    """Facts come before sentences. Of sentences about the user the newest come first, since they may have changed."""
+    note, statement = line
+    vital = not (word_list("protective_keys") | {"name"}).isdisjoint(words(note.key or line.text))
+    weight = (note.importance or 0) if not statement else statement.score * (line.role == "instruction")
     return (
         list(_HEADINGS).index(line.role),
         not vital,
-        bool(line.statement),
+        bool(statement),
         -round(weight, 1),
         -note.time.timestamp(),
     )

@@ -35,6 +35,7 @@ from memthru.text import dates, roleplay
 from memthru.text.intents import Intent, Intents
 from memthru.text.people import relation_of
 from memthru.text.quotes import VERY_LONG
+from memthru.text.sentences import Span, sentence_spans
 from memthru.text.words import word_list, words
 
 _BATCH, _EARLIER_STATEMENTS, _EARLIER_MESSAGES = 100, 200, 40
@@ -197,13 +198,10 @@ def _read(
 ) -> Iterator[list[Sentence]]:
     intents = meaning.intents if meaning else Intents()
     for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
-        spans = spans_of(message)
-        scores = intents.scores([message.text[start:end] for start, end in spans], rows)
+        scores = intents.scores([message.text[start:end] for start, end in rows], np.array([*rows.values()]))
         yield [
-            Sentence(
-                message, span, {intent: float(row[place]) for intent, row in scores.items()}, rows[place]
-            )
-            for place, span in enumerate(spans)
+            Sentence(message, span, {intent: float(row[place]) for intent, row in scores.items()}, vector)
+            for place, (span, vector) in enumerate(rows.items())
         ]
 
 
@@ -214,25 +212,24 @@ def _stated(
     found = profile.stated_before(conn, space, batch[-1], _EARLIER_STATEMENTS)
     messages = [message for message in found if message.id not in again]
     for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
-        by_start = {start: row for (start, _), row in zip(spans_of(message), rows, strict=True)}
-        yield from (
-            Stated.of(message, one, by_start[one.start])
-            for one in message.statements
-            if one.start in by_start
-        )
+        yield from (Stated.of(message, one, rows[one[:2]]) for one in message.statements if one[:2] in rows)
 
 
 def _vectors(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None
-) -> Iterator[Floats]:
-    """A row of length 1 for each sentence, or of zeros where none is stored."""
+) -> Iterator[dict[Span, Floats]]:
+    """Each sentence's vector, of length 1 or all zeros. Where a stored row joins several, it is the longest one's."""
     stored = vectors.of(conn, space, meaning.label, (message.id for message in messages)) if meaning else {}
     for message in messages:
-        rows = np.zeros((len(spans_of(message)), meaning.width if meaning else 1), np.float32)
+        found = dict.fromkeys(
+            sentence_spans(message.text), np.zeros(meaning.width if meaning else 1, np.float32)
+        )
         if meaning and message.id in stored:
-            data = np.frombuffer(stored[message.id], np.int8).reshape(-1, meaning.stride)[: len(rows)]
-            rows[: len(data)] = data[:, : meaning.width]
-        yield rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+            rows = np.frombuffer(stored[message.id], np.int8).reshape(-1, meaning.stride)[:, : meaning.width]
+            for (start, end), row in zip(spans_of(message), rows.astype(np.float32), strict=False):
+                if within := [span for span in found if start <= span[0] < end]:
+                    found[max(within, key=lambda span: span[1] - span[0])] = row / max(np.linalg.norm(row), 1)
+        yield found
 
 
 def _is_own(conn: Connection, space: Space, sentence: Sentence, acted: bool) -> bool:

@@ -5,27 +5,27 @@ on the same matter, so that the old one is never shown alone.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from memthru.notes import Note, Role, Statement
 from memthru.recall.embedders import Floats
+from memthru.text.detection import is_english
 from memthru.text.intents import CUTOFF, Intent
 from memthru.text.quotes import is_pasted
 from memthru.text.sentences import Span
 from memthru.text.terms import terms
 from memthru.text.values import typed_values
-from memthru.text.words import words
+from memthru.text.words import word_list, words
 
 Scores = Mapping[Intent, float]
 
 _LONGEST = 320  # characters
 _WIDE = 0.3  # a change that is missed leaves something outdated, so it is heard from a lower score
-_SAME_MATTER = 0.42
-_RARE_WORD = 0.2  # what a shared word adds to the cosine, if few statements have it
-_MOST_UPDATED = 2
+_SURE = 0.85
+_SAME_MATTER = 0.38  # the cosine with an earlier statement; more if the change is in doubt
+_RARE_WORD = 0.1  # what a shared word adds to it, if few statements have it; a name adds as much again
+_FIRST_PERSON = word_list("first_person", "en")
 
 
 class Sentence(NamedTuple):
@@ -65,55 +65,66 @@ def is_sensitive(text: str, scores: Scores, cutoff: float = CUTOFF) -> bool:
 
 def role_of(scores: Scores) -> tuple[Role, float]:
     """The role that a sentence's scores suggest, and how sure that is."""
-    if (score := max(scores["instruction"], scores["revoke"])) >= CUTOFF:
+    # "I always pay in advance" has the words of an instruction, and is more of a statement.
+    score = max(scores["instruction"], scores["revoke"])
+    if score >= max(CUTOFF, min(_SURE, scores["statement"])):
         return "instruction", score
     if max(scores["identity"], scores["state"]) < CUTOFF:
         return "detail", 0.0
-    return (
-        ("profile", scores["identity"])
-        if scores["identity"] >= scores["state"]
-        else ("state", scores["state"])
-    )
+    lasting = scores["identity"] >= min(_SURE, scores["state"])
+    return ("profile", scores["identity"]) if lasting else ("state", scores["state"])
 
 
 def is_statement(sentence: Sentence) -> bool:
     scores, (start, end) = sentence.scores, sentence.span
-    told = role_of(scores)[0] != "detail" or max(scores["statement"], scores["change"]) >= _WIDE
-    if not told or end - start > _LONGEST or max(scores["relayed"], scores["unreal"]) >= CUTOFF:
+    told = role_of(scores)[0] != "detail" or max(scores["statement"], scores["change"]) >= CUTOFF
+    if not (told or scores["revoke"] >= _WIDE) or end - start > _LONGEST:
+        return False
+    if max(scores["relayed"], scores["unreal"]) >= CUTOFF:
         return False
     return not any(is_pasted(sentence.message.text, (at, end)) for at in (start, (start + end) // 2, end - 2))
 
 
 def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
-    role, score = role_of(sentence.scores)
-    updated = list(_updated(sentence, earlier))
-    if role == "detail" and updated:
-        role, score = updated[0].statement.role, sentence.scores["change"]
-    sensitive = role != "instruction" and is_sensitive(sentence.text, sentence.scores)
-    updates = tuple((one.message.id, one.statement.start) for one in updated)
+    """One that only revokes or changes another gets that one's role, and a score of 0."""
+    scores, (role, score) = sentence.scores, role_of(sentence.scores)
+    if role != "instruction" and is_english(sentence.text) and _FIRST_PERSON.isdisjoint(words(sentence.text)):
+        role, score = "detail", 0.0
+    updated = _updated(sentence, role, earlier)
+    if updated and (role == "detail" or (role == "instruction" and scores["instruction"] < CUTOFF)):
+        role, score = updated.statement.role, 0.0
+    sensitive = is_sensitive(sentence.text, scores) and not (role == "instruction" and score >= _SURE)
+    updates = ((updated.message.id, updated.statement.start),) if updated else ()
     return Statement(*sentence.span, role, round(score, 2), sensitive, updates)
 
 
-def _updated(sentence: Sentence, earlier: Sequence[Stated]) -> Iterator[Stated]:
-    """The earlier statements that a revocation or a change is most likely about."""
-    revokes = sentence.scores["revoke"] >= CUTOFF
-    if not revokes and sentence.scores["change"] < _WIDE:
-        return
+def _updated(sentence: Sentence, role: Role, earlier: Sequence[Stated]) -> Stated | None:
+    """The earlier statement that a revocation or a change is most likely about."""
+    scores = sentence.scores
+    revokes = role == "instruction" or scores["revoke"] > max(_WIDE, scores["change"])
+    told = max(scores["revoke"], scores["change"]) if revokes else scores["change"]
     said = (sentence.message.time, sentence.message.seq)
     rivals = [
         one
         for one in earlier
         if (one.statement.role == "instruction") == revokes and (one.message.time, one.message.seq) < said
     ]
+    if not rivals or told < _WIDE:
+        return None
     own = _terms(sentence.text)
     counts = Counter(term for one in earlier for term in one.terms & own)
     rare = {term for term, count in counts.items() if count <= 2 + len(earlier) // 50}
-    nearness = [
-        float(np.dot(one.vector, sentence.vector)) + _RARE_WORD * len(one.terms & rare) for one in rivals
-    ]
-    for place in np.argsort(nearness)[::-1][: 1 if revokes else _MOST_UPDATED]:
-        if nearness[place] >= (_SAME_MATTER if sentence.vector.any() else _RARE_WORD):
-            yield rivals[place]
+    names = rare & _terms(" ".join(word for word in sentence.text.split()[1:] if word[0].isupper()))
+
+    def nearness(one: Stated) -> float:
+        shared = len(one.terms & rare) + len(one.terms & names)
+        # With no vectors to compare, the words count double.
+        return float(one.vector @ sentence.vector) + _RARE_WORD * shared * (
+            1 if one.vector.any() and sentence.vector.any() else 2
+        )
+
+    nearest = max(reversed(rivals), key=nearness)
+    return nearest if nearness(nearest) >= _SAME_MATTER + max(0.0, _SURE - told) / 4 else None
 
 
 def _terms(text: str) -> frozenset[int]:
