@@ -131,6 +131,8 @@ class Statement(NamedTuple):
     sensitive: bool = False
     updates: tuple[tuple[str, int], ...] = ()
     """The earlier statements on the same matter that it overtakes, each as its note's id and its start."""
+    matter: str = ""
+    """Which of a life's matters it is about, such as `of_home`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

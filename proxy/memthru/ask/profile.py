@@ -1,6 +1,6 @@
 """The profile: what the user has asked for, who they are and what is going on. It opens every chat, in their voice."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import groupby
 from typing import NamedTuple
@@ -14,9 +14,10 @@ from memthru.store.database import Connection
 from memthru.store.profile import WRITTEN_BY, candidates, quotes_of
 from memthru.store.timeline import SETTLED
 from memthru.text import dates, roleplay
+from memthru.text.fact_keys import is_vital
 from memthru.text.sentences import Span
 from memthru.text.terms import terms
-from memthru.text.words import word_list, words
+from memthru.text.words import words
 
 _OPEN = "<profile>\nFrom my earlier chats with you, as of {day}. Use it without mentioning it."
 _CLOSE = "</profile>"
@@ -87,32 +88,24 @@ def choose(
     `quotes` has the words that facts were made from, by message.
     """
     every = [Line(note, one) for note in notes for one in note.statements]
-    later = {Entry(*earlier): line for line in _by_time(every) for earlier in _updates(line)}
+    overtaken = {earlier for note in notes for one in note.statements for earlier in one.updates}
     lines = [Line(note) for note in notes if note.kind != "message"]
     # An extractor that has found instructions is overruled only by a sure reading.
     sure = _SURE if any(line.role == "instruction" and line.note.quote for line in lines) else 0.0
     lines += [line for line in every if _stands_alone(line, quotes.get(line.note.id, ()), sure)]
-    chosen: dict[Entry, Line] = {}
+    chosen: list[Line] = []
     said: list[frozenset[int]] = []
     left = budget - tokens.count(f"{_OPEN.format(day=today)}\n{_CLOSE}")
     for line in sorted((line for line in lines if may_show(line) and _holds(line, today, zone)), key=_rank):
         own = frozenset(terms(words(line.text)))
-        group = _with_its_updates(line, later)
-        if line.entry in chosen or line.note.pinned or not all(map(may_show, group)) or _repeats(own, said):
+        if line.note.pinned or line.entry in overtaken or _repeats(own, said):
             continue
-        if line.role == "instruction" and len(group) > 1:
-            continue
-        new = [one for one in group if one.entry not in chosen]
-        headings = {one.role for one in new} - {one.role for one in chosen.values()}
-        cost = sum(
-            tokens.count(f"{text}\n")
-            for text in (*(_HEADINGS[role] for role in headings), *(_line(one, zone) for one in new))
-        )
-        if cost <= left:
-            chosen |= {one.entry: one for one in new}
+        heading = "" if any(one.role == line.role for one in chosen) else f"{_HEADINGS[line.role]}\n"
+        if (cost := tokens.count(f"{heading}{_line(line, zone)}\n")) <= left:
+            chosen.append(line)
             said.append(own)
             left -= cost
-    return list(chosen.values())
+    return chosen
 
 
 def lines_of(entries: Iterable[Entry], notes: Mapping[str, Note]) -> list[Line]:
@@ -200,11 +193,7 @@ def _item(text: str, when: str) -> str:
 def _stands_alone(line: Line, quotes: Sequence[str], sure: float) -> bool:
     """Where an extractor has read a message its facts speak for it, unless it missed an instruction."""
     note, statement = line
-    if (
-        statement is None
-        or not statement.score
-        or any(quote in line.text or line.text in quote for quote in quotes)
-    ):
+    if statement is None or any(quote in line.text or line.text in quote for quote in quotes):
         return False
     return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= sure)
 
@@ -227,7 +216,7 @@ def _holds(line: Line, today: date, zone: tzinfo) -> bool:
 def _rank(line: Line) -> tuple[int, bool, bool, float, float]:
     """Facts come before sentences. Of sentences about the user the newest come first, since they may have changed."""
     note, statement = line
-    vital = not (word_list("protective_keys") | {"name"}).isdisjoint(words(note.key or line.text))
+    vital = is_vital(note.key or line.text)
     weight = (note.importance or 0) if not statement else statement.score * (line.role == "instruction")
     return (
         list(_HEADINGS).index(line.role),
@@ -236,17 +225,6 @@ def _rank(line: Line) -> tuple[int, bool, bool, float, float]:
         -round(weight, 1),
         -note.time.timestamp(),
     )
-
-
-def _with_its_updates(line: Line, later: Mapping[Entry, Line]) -> list[Line]:
-    group = [line]
-    while (update := later.get(group[-1].entry)) and update not in group:
-        group.append(update)
-    return group
-
-
-def _updates(line: Line) -> Iterator[tuple[str, int]]:
-    yield from line.statement.updates if line.statement else ()
 
 
 def _repeats(own: frozenset[int], said: Sequence[frozenset[int]]) -> bool:

@@ -60,7 +60,7 @@ class _Update(NamedTuple):
 
     start: int
     word: LastWord
-    own_start: int
+    time: float
     revokes: bool
 
 
@@ -126,7 +126,9 @@ class Lineage:
         stale = [self._facts[fact] for fact in sorted(own)] + self._named(line)
         later = (fact for old in stale for fact in self._later(old))
         found = [_word(fact) for fact in later if fact.id not in own or line.id == fact.id]
-        found += [] if own else [self._newest(update) for update in self._updates_of(line)]
+        # These ties are guesses, so the first is shown beside the last.
+        updates = [] if own else sorted(self._updates_of(line), key=lambda update: update.time)
+        found += [update.word for update in updates[:1] + updates[-1:]]
         return [
             word for word in dict.fromkeys(found) if not (word.id == line.id and word.quote <= line.terms)
         ]
@@ -161,14 +163,6 @@ class Lineage:
         updates = (update for some in self._updates.get(line.id, {}).values() for update in some)
         return [update for update in updates if line.span[0] <= update.start < line.span[1]]
 
-    def _newest(self, update: _Update) -> LastWord:
-        for _ in range(len(self._updates)):
-            start = update.own_start
-            if not (later := self._updates_of(Line(update.word.id, (start, start + 1), frozenset(), 0))):
-                break
-            update = later[-1]
-        return update.word
-
     def _add_fact(self, fact: _Fact) -> None:
         self._facts[fact.id] = fact
         self._by_slot.setdefault(fact.slot, set()).add(fact.id)
@@ -181,7 +175,7 @@ class Lineage:
         for said in note.statements:
             for earlier, start in said.updates:
                 word = LastWord(note.id, _terms(note.text[said.start : said.end]))
-                update = _Update(start, word, said.start, said.role == "instruction")
+                update = _Update(start, word, note.time.timestamp(), said.role == "instruction")
                 self._updates[earlier].setdefault(note.id, []).append(update)
                 self._updated.setdefault(note.id, set()).add(earlier)
 

@@ -32,6 +32,7 @@ from memthru.store import facts, notes, profile, vectors
 from memthru.store.database import Change, Connection, Database, batches
 from memthru.store.timeline import STATUS
 from memthru.text import dates, roleplay
+from memthru.text.fact_keys import is_protective
 from memthru.text.intents import Intent, Intents
 from memthru.text.people import relation_of
 from memthru.text.quotes import VERY_LONG
@@ -146,7 +147,7 @@ def _of_written(note: Note, meaning: Meaning | None, zone: tzinfo) -> dict[str, 
     given = None if "role" in _judged(note) else note.role
     # An extractor that gives roles has also looked for what is private, so it is overruled only by a sure reading.
     heard = is_sensitive(f"{said} {note.value or ''}", scores, *([_SURE] if given else []))
-    harmless = (given or role) == "instruction" or not key.isdisjoint(word_list("protective_keys"))
+    harmless = (given or role) == "instruction" or is_protective(note.key or "")
     sensitive = not harmless and (heard or not key.isdisjoint(word_list("private_keys")))
     return {
         "role": role,
@@ -184,7 +185,11 @@ def _of_messages(
                 earlier = list(_stated(conn, space, messages, meaning)) if earlier is None else earlier
                 statements.append(statement_of(sentence, earlier))
                 earlier.append(Stated.of(message, statements[-1], sentence.vector))
-        roles = {statement.role for statement in statements}
+        # The profile must find a message that overtakes one of its lines, so it takes that line's role too.
+        updated = {place for one in statements for place in one.updates}
+        roles = {one.role for one in statements} | {
+            one.statement.role for one in earlier or () if (one.message.id, one.statement.start) in updated
+        }
         found[message.id] = {
             "statements": tuple(statements),
             "role": next((role for role in _ROLES if role in roles), None),
@@ -197,10 +202,14 @@ def _read(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None
 ) -> Iterator[list[Sentence]]:
     intents = meaning.intents if meaning else Intents()
+
+    def scaled(cosine: float) -> float:
+        return float(meaning.scaled(np.array(cosine))) if meaning else cosine
+
     for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
         scores = intents.scores([message.text[start:end] for start, end in rows], np.array([*rows.values()]))
         yield [
-            Sentence(message, span, {intent: float(row[place]) for intent, row in scores.items()}, vector)
+            Sentence(message, span, {name: float(row[place]) for name, row in scores.items()}, vector, scaled)
             for place, (span, vector) in enumerate(rows.items())
         ]
 

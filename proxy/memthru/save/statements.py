@@ -5,13 +5,15 @@ on the same matter, so that the old one is never shown alone.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 from memthru.notes import Note, Role, Statement
 from memthru.recall.embedders import Floats
 from memthru.text.detection import is_english
-from memthru.text.intents import CUTOFF, Intent
+from memthru.text.fact_keys import is_vital
+from memthru.text.intents import CUTOFF, MATTERS, Intent
 from memthru.text.quotes import is_pasted
 from memthru.text.sentences import Span
 from memthru.text.terms import terms
@@ -20,11 +22,15 @@ from memthru.text.words import word_list, words
 
 Scores = Mapping[Intent, float]
 
-_LONGEST = 320  # characters
+_LONGEST = 400  # characters
 _WIDE = 0.3  # a change that is missed leaves something outdated, so it is heard from a lower score
-_SURE = 0.85
+_PERHAPS, _CLEAR, _SURE = 0.4, 0.65, 0.85
 _SAME_MATTER = 0.38  # the cosine with an earlier statement; more if the change is in doubt
 _RARE_WORD = 0.1  # what a shared word adds to it, if few statements have it; a name adds as much again
+_MOST_SHARED, _MOST_OVERTAKEN = 3, 4
+_SITTING = timedelta(hours=12)
+_ONE_AT_A_TIME = ("of_home", "of_work", "of_diet", "of_vehicle")
+_LASTING = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
 _FIRST_PERSON = word_list("first_person", "en")
 
 
@@ -36,6 +42,8 @@ class Sentence(NamedTuple):
     scores: Scores
     vector: Floats
     """Of length 1, or all zeros."""
+    scaled: Callable[[float], float]
+    """Puts a cosine of its embedder on the usual scale."""
 
     @property
     def text(self) -> str:
@@ -75,10 +83,15 @@ def role_of(scores: Scores) -> tuple[Role, float]:
     return ("profile", scores["identity"]) if lasting else ("state", scores["state"])
 
 
+def matter_of(scores: Scores, least: float) -> Intent | None:
+    matter = max(MATTERS, key=scores.__getitem__)
+    return matter if scores[matter] >= least else None
+
+
 def is_statement(sentence: Sentence) -> bool:
     scores, (start, end) = sentence.scores, sentence.span
     told = role_of(scores)[0] != "detail" or max(scores["statement"], scores["change"]) >= CUTOFF
-    if not (told or scores["revoke"] >= _WIDE) or end - start > _LONGEST:
+    if not (told or scores["revoke"] >= _WIDE or matter_of(scores, CUTOFF)) or end - start > _LONGEST:
         return False
     if max(scores["relayed"], scores["unreal"]) >= CUTOFF:
         return False
@@ -86,45 +99,68 @@ def is_statement(sentence: Sentence) -> bool:
 
 
 def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
-    """One that only revokes or changes another gets that one's role, and a score of 0."""
-    scores, (role, score) = sentence.scores, role_of(sentence.scores)
-    if role != "instruction" and is_english(sentence.text) and _FIRST_PERSON.isdisjoint(words(sentence.text)):
-        role, score = "detail", 0.0
-    updated = _updated(sentence, role, earlier)
-    if updated and (role == "detail" or (role == "instruction" and scores["instruction"] < CUTOFF)):
-        role, score = updated.statement.role, 0.0
-    sensitive = is_sensitive(sentence.text, scores) and not (role == "instruction" and score >= _SURE)
-    updates = ((updated.message.id, updated.statement.start),) if updated else ()
-    return Statement(*sentence.span, role, round(score, 2), sensitive, updates)
-
-
-def _updated(sentence: Sentence, role: Role, earlier: Sequence[Stated]) -> Stated | None:
-    """The earlier statement that a revocation or a change is most likely about."""
-    scores = sentence.scores
-    revokes = role == "instruction" or scores["revoke"] > max(_WIDE, scores["change"])
-    told = max(scores["revoke"], scores["change"]) if revokes else scores["change"]
+    role, score = _role_in_profile(sentence)
     said = (sentence.message.time, sentence.message.seq)
-    rivals = [
-        one
-        for one in earlier
-        if (one.statement.role == "instruction") == revokes and (one.message.time, one.message.seq) < said
-    ]
+    before = [one for one in earlier if (one.message.time, one.message.seq) < said]
+    updated = _revoked(sentence, before) if role == "instruction" else _overtaken(sentence, before)
+    sensitive = is_sensitive(sentence.text, sentence.scores) and not (role == "instruction" and score >= _SURE)
+    updates = tuple((one.message.id, one.statement.start) for one in updated)
+    return Statement(*sentence.span, role, round(score, 2), sensitive, updates, matter_of(sentence.scores, _PERHAPS) or "")
+
+
+def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
+    """A bare sentence is in every chat only if a change to it would be noticed, or it protects the person."""
+    scores, (role, score) = sentence.scores, role_of(sentence.scores)
+    if role == "instruction":
+        return role, score
+    if scores["identity"] >= CUTOFF and is_vital(sentence.text):
+        return "profile", scores["identity"]
+    matter = matter_of(scores, _CLEAR)
+    if is_english(sentence.text) and _FIRST_PERSON.isdisjoint(words(sentence.text)):
+        return "detail", 0.0
+    if matter in _LASTING and scores["identity"] >= CUTOFF:
+        return "profile", scores[matter]
+    if scores["state"] >= _SURE and matter not in _LASTING:
+        return "state", scores["state"]
+    return "detail", 0.0
+
+
+def _revoked(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
+    told = max(sentence.scores["revoke"], sentence.scores["change"])
+    rivals = [one for one in before if one.statement.role == "instruction"]
+    return _nearest(sentence, rivals, before, told)
+
+
+def _overtaken(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
+    """What earlier sittings said of the same matter, and the statement that a change is nearest to."""
+    scores, matter = sentence.scores, matter_of(sentence.scores, _PERHAPS)
+    rivals = [one for one in before if one.statement.role != "instruction"]
+    found = _nearest(sentence, rivals, before, scores["change"])
+    if matter and (scores["change"] >= _WIDE or (matter in _ONE_AT_A_TIME and scores[matter] >= _CLEAR)):
+        same = [
+            one for one in rivals if one.statement.matter == matter and sentence.message.time - one.message.time > _SITTING
+        ]
+        found += sorted(same, key=lambda one: one.message.time)[-_MOST_OVERTAKEN:]
+    return list({id(one): one for one in found}.values())
+
+
+def _nearest(sentence: Sentence, rivals: Sequence[Stated], before: Sequence[Stated], told: float) -> list[Stated]:
+    """The one rival that is near enough in meaning and rare words, given how surely a change is `told`."""
     if not rivals or told < _WIDE:
-        return None
+        return []
     own = _terms(sentence.text)
-    counts = Counter(term for one in earlier for term in one.terms & own)
-    rare = {term for term, count in counts.items() if count <= 2 + len(earlier) // 50}
+    counts = Counter(term for one in before for term in one.terms & own)
+    rare = {term for term, count in counts.items() if count <= 2 + len(before) // 50}
     names = rare & _terms(" ".join(word for word in sentence.text.split()[1:] if word[0].isupper()))
 
     def nearness(one: Stated) -> float:
         shared = len(one.terms & rare) + len(one.terms & names)
-        # With no vectors to compare, the words count double.
-        return float(one.vector @ sentence.vector) + _RARE_WORD * shared * (
-            1 if one.vector.any() and sentence.vector.any() else 2
-        )
+        if one.vector.any() and sentence.vector.any():
+            return sentence.scaled(float(one.vector @ sentence.vector)) + _RARE_WORD * min(shared, _MOST_SHARED)
+        return 2 * _RARE_WORD * shared
 
     nearest = max(reversed(rivals), key=nearness)
-    return nearest if nearness(nearest) >= _SAME_MATTER + max(0.0, _SURE - told) / 4 else None
+    return [nearest] if nearness(nearest) >= _SAME_MATTER + max(0.0, _SURE - told) / 4 else []
 
 
 def _terms(text: str) -> frozenset[int]:

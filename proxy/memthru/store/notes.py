@@ -92,8 +92,7 @@ def from_row(row: Sequence[Any]) -> Note:
         values["hidden"] = values["hidden"] or "expired"
     values["until"] = values["until"] and date.fromisoformat(values["until"])
     values["statements"] = tuple(
-        Statement._make((*fields, tuple(map(tuple, updates))))
-        for *fields, updates in values["statements"] or ()
+        Statement(*row)._replace(updates=tuple(map(tuple, row[5]))) for row in values["statements"] or ()
     )
     return Note(**values)
 

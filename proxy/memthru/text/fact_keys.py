@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memthru.text.kin import ANIMALS, WIDER, relation
 from memthru.text.people import relation_of
-from memthru.text.words import split_words, word_list
+from memthru.text.words import fold, split_words, word_list
 
 
 class Topic(NamedTuple):
@@ -58,6 +58,18 @@ _TOPICS = (
 _LISTS = word_list("list_keys")
 _ONE_AT_A_TIME = word_list("one_at_a_time")
 _ONE_OF_MANY = word_list("one_of_many")
+_PROTECTIVE = word_list("protective")
+
+
+def is_protective(text: str) -> bool:
+    """Whether a key or a sentence speaks of an allergy or the like."""
+    folded = fold(text)
+    return any(part in folded for part in _PROTECTIVE)
+
+
+def is_vital(text: str) -> bool:
+    """Whether it is what a profile can least do without: that, or a name."""
+    return is_protective(text) or "name" in split_words(text)
 _LEADS = re.compile(r"\b(?:live in|work (?:at|for)|allergic to|speak|drive an?)\s+$", re.IGNORECASE)
 _OWNS = re.compile(r"\b(?:have|got|keep|own|bought|my|our)\b", re.IGNORECASE)
 _TIES = re.compile(

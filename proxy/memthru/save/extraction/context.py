@@ -92,9 +92,8 @@ def _known(known: Sequence[Note], said: str) -> tuple[list[str], list[Note]]:
             continue
         keys.add((fact.subject, fact.key))
         parts = (fact.subject, fact.key, fact.value if close else "…")
-        line = " | ".join(" ".join((part or "")[:100].split()) for part in parts) + (
-            " | many" if fact.many else ""
-        )
+        line = " | ".join(" ".join((part or "")[:100].split()) for part in parts)
+        line += " | many" * fact.many + f" | until {fact.until}" * bool(close and fact.until)
         if (left := left - tokens.count(line) - 1) < 0:
             break
         lines[line] = fact

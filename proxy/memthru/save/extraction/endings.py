@@ -34,11 +34,15 @@ def targets_of(ending: Note, known: Sequence[Note]) -> list[Note]:
     if exact or not wanted:
         return exact or same_key
     loose = [fact for fact in own if wanted <= set(split_words(f"{fact.key} {fact.value}"))]
-    return [fact for fact in loose if fact.key == ending.key] or [
+    elsewhere = (
         fact
         for fact in loose
         if relation_of(fact.key or "") or fact_keys.speaks_of(fact.key or "", ending.quote or "")
-    ]
+    )
+    # A value that is not in the user's words was copied from the known facts, perhaps loosely.
+    copied = wanted - STOP_WORDS - set(split_words(ending.quote or ""))
+    reworded = [fact for fact in same_key if 2 * len(copied & {*split_words(fact.value or "")}) > len(copied)]
+    return [fact for fact in loose if fact.key == ending.key] or list(elsewhere) or reworded
 
 
 def endings(

@@ -20,6 +20,7 @@ from memthru.text.words import STOP_WORDS, fold, split_words, stem, word_list, w
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _LONGEST_QUOTE, _LONGEST_VALUE = 500, 200
+_BESIDE = 40  # characters from its quote, within which the words of a reworded value are looked for
 _SURE = 0.8
 _NEGATING = word_list("negating") | {"t", "stop", "quit", "without", "avoid"}
 _CLAUSE_ENDS = re.compile(r"[,;.!?，。\n]")
@@ -127,17 +128,18 @@ def _reworded(value: str, evidence: Evidence) -> Evidence | None:
     """Where the user says what a reworded value mostly says. Their words then take the value's place."""
     text, (first, last) = evidence.message.text, evidence.sentence_span
     wanted = {stem(fold(word)) for word in split_words(value) if fold(word) not in STOP_WORDS}
-    spans = sorted(
-        word_spans(text, first, last), key=lambda span: not evidence.quote[0] <= span[0] < evidence.quote[1]
-    )
+    start, end = evidence.quote
+    near = [span for span in word_spans(text, first, last) if start - _BESIDE < span[0] < end + _BESIDE]
+    spans = sorted(near, key=lambda span: not start <= span[0] < end)
     found: dict[str, tuple[int, int]] = {}
     for span in spans:
         found.setdefault(stem(fold(text[slice(*span)])), span)
     held = sorted(found[word] for word in wanted if word in found)
     if not held or (len(held) < len(wanted) and (len(held) < 2 or 2 * len(held) < len(wanted))):
         return None
-    quote = min(evidence.quote[0], held[0][0]), max(evidence.quote[1], held[-1][1])
-    return Evidence(evidence.message, quote, held[-1]) if quote[1] - quote[0] <= _LONGEST_VALUE else None
+    quote = min(start, held[0][0]), max(end, held[-1][1])
+    focus = max(held, key=lambda span: (start <= span[0] < end, span))
+    return Evidence(evidence.message, quote, focus) if quote[1] - quote[0] <= _LONGEST_VALUE else None
 
 
 def _instructs(evidence: Evidence, batch: Batch) -> bool:
@@ -147,11 +149,12 @@ def _instructs(evidence: Evidence, batch: Batch) -> bool:
 def _with_its_negation(evidence: Evidence) -> Evidence:
     """An instruction is shown by its quote, so "use emoji" must not be cut out of "never use emoji"."""
     text, (start, end) = evidence.message.text, evidence.quote
+    end += text[end : end + 1] == "”" or (text[end : end + 1] == '"' and text.count('"', start, end) % 2)
     clause = start - len(_CLAUSE_ENDS.split(text[max(0, start - 40) : start])[-1])
     before = [span for span in word_spans(text, clause, start)[-4:] if fold(text[slice(*span)]) in _NEGATING]
-    if not before:
-        return evidence
-    return replace(evidence, quote=(max(clause, text.rfind(" ", 0, before[0][0]) + 1), end))
+    if before:
+        start = max(clause, text.rfind(" ", 0, before[0][0]) + 1)
+    return replace(evidence, quote=(start, end))
 
 
 def _until(claim: Claim, said: date) -> date | None:
