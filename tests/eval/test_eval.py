@@ -143,6 +143,8 @@ def test_the_demo_recalls_forgets_and_keeps_serving(tmp_path):
         shown = log.read_text()
         assert re.search(r"Where do I work\?\nThe model is sent:.*?Osprey.*?Why:", shown, re.DOTALL)
         assert re.search(r"today: hey\n[^=]*<profile>[^=]*metric units[^=]*\(profile\)", shown)
+        profile = re.search(r"today: hey\n[^=]*</profile>", shown)[0]
+        assert ("Osprey" in profile, "sesame" in profile, "Halden" in profile) == (True, True, False)
         before, after = re.findall(r"copies: (\d+)", shown)
         assert (int(before) > 0, after) == (True, "0")
         assert "900412" not in shown.partition("Please forget")[2].rpartition("== memthru audit")[0]

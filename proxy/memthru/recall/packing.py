@@ -67,7 +67,17 @@ class _Packer:
         if not outdated or ranking.former or not self._only_a_past_fact(line):
             rows += [row, *self._leaned_on(row)]
         new = [one for one in dict.fromkeys(rows) if not (self._has(one) or self._held(one))]
-        return self.add(new, row, most, outdated)
+        if cost := self.add(new, row, most, outdated):
+            self._drop_facts_of(new)
+        return cost
+
+    def _drop_facts_of(self, rows: Sequence[int]) -> None:
+        """A sentence that is shown says what the facts from it do."""
+        index = self._index
+        said = (row for row in rows if self._ranking.discreet and index["flags"][row] & traits.KINDS["message"])
+        for fact in [fact for row in said for fact in index.lineage.facts_in(self._line(row))]:
+            if own := self.taken.pop(fact, None):
+                self.left += SOURCE + int(index["cost"][own].sum())
 
     def add(self, rows: Sequence[int], chosen: int, most: float, outdated: bool = False) -> int:
         index = self._index
@@ -112,8 +122,11 @@ class _Packer:
     def _only_a_past_fact(self, line: Line) -> bool:
         """Whether the last word can take the line's place, since it says nothing but what has changed."""
         index = self._index
-        facts = (row for fact in index.lineage.facts_in(line) for row in index.rows_of(fact))
-        return self._says_no_more(line, [row for row in facts if index["flags"][row] & traits.PAST])
+        facts = [row for fact in index.lineage.facts_in(line) for row in index.rows_of(fact)]
+        past = [row for row in facts if index["flags"][row] & traits.PAST]
+        # An everyday turn has no use for the rest of such a sentence either.
+        everyday = bool(self._ranking.most_notes and past) and len(past) == len(facts)
+        return everyday or self._says_no_more(line, past)
 
     def _says_no_more(self, line: Line, rows: Sequence[int]) -> bool:
         told = set().union(*map(self._index.terms_of, rows))

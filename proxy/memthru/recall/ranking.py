@@ -1,10 +1,14 @@
 """Decides which of a prompt's candidates are worth their tokens: few on an everyday turn, more for a question."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from memthru.policy.recall import Depth, RecallPolicy
 from memthru.recall import continuity, repeats, traits
+from memthru.recall.embedders import Floats
 from memthru.recall.ranker import Ranker
 from memthru.recall.scores import NEAR, USUAL_BUDGET, IsHeld, Reason, Scores
 from memthru.recall.search import DAY, Search
@@ -40,7 +44,16 @@ _FURTHER = 0.1
 _PLAINLY = 0.18
 # A sensitive line must be this likely on an everyday turn, or for a question, and about as near as any line.
 _ABOUT_IT, _ASKED_ABOUT_IT, _AS_NEAR = 0.3, 0.03, 0.15
-_FEW = 8
+_FEW, _SURE = 8, 0.8
+# In sentences. The rest of these hold in a small space, and fade out toward a large one.
+_SMALL, _LARGE = 250, 600
+_STRICTER = 6.0
+# The share of the best line's probability that another needs on an everyday turn, and that a sensitive one needs.
+_OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
+# A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
+_CLOSE, _STEEPNESS = 0.4, (6.0, 4.0)
+_NOTED = 2.0
+_USUAL_NOTES = 12
 
 
 @dataclass
@@ -86,7 +99,7 @@ def rank(
         rows=scores.best(worthy).tolist(),
         others=scores.best(scores.free & ~worthy)[:_FEW].tolist(),
         private=set(scores.best(_about_it(scores, room, asked) | (not gate)).tolist()),
-        most_notes=0 if asked or not policy.quiet else int(reach.notes * room),
+        most_notes=0 if asked or not policy.quiet else int(reach.notes * room / (1 + _smallness(search))),
         former=looks_back or search.hears("former", "count"),
         each_time=search.hears("count"),
         unanswered=search.hears("past", "your_words", "earlier_work") and scores.known < _ANSWERED,
@@ -97,7 +110,8 @@ def rank(
     if gate and not ranking.each_time and len(ranking.rows) >= repeats.SEVERAL:
         again = repeats.rewordings(search.index, scores.best(scores.free & (scores.nearness >= NEAR)))
         ranking.rows = [row for row in ranking.rows if row not in again]
-    if asked and policy.recent_days and not search.prompt.periods:
+    # Where few lines fit, nothing recent has been crowded out.
+    if asked and policy.recent_days and not search.prompt.periods and len(ranking.rows) > _FEW:
         ranking.recent = scores.best(_recent(scores, policy.recent_days))[:_FEW].tolist()
     return ranking
 
@@ -106,33 +120,71 @@ def _is_asked(search: Search) -> bool:
     """Whether the prompt is a question about what is stored, and so may fill the budget."""
     broad = search.breadth >= CUTOFF and search.prompt.first_person and not search.hears("advice")
     named = bool(search.prompt.speakers)
-    return broad or named or search.hears("past", "your_words", "earlier_work", "count", "former")
+    # "What do I get my nephew?" has the form of such a question, and is a request.
+    past = search.hears("past", "count", "former") and search.heard["advice"] < _SURE
+    return broad or named or past or search.hears("your_words", "earlier_work")
+
+
+def _smallness(search: Search) -> float:
+    """1 for a small space, falling to 0 for one in which a short list holds only lines that come near.
+
+    A probability is a share. Among few lines, one that has nothing to do with the prompt gets a fair one.
+    """
+    size = max(search.index.size - search.index.dead, 1)
+    return min(1.0, max(0.0, math.log(_LARGE / size) / math.log(_LARGE / _SMALL)))
 
 
 def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) -> Flags:
-    lines, nearness = scores.lines, scores.nearness
+    search, nearness = scores.found.search, scores.nearness
+    small = _smallness(search) * gate
     match = scores.match if gate else 1.0
     if gate and (nearness * scores.free).max(initial=0) < min(NEAR, reach.near + 0.02):
         match = 0.0
+    lines = scores.lines * _tilt(scores, asked) ** small
+    best = lines.max(initial=0)
     if asked:
-        worthy = (lines * min(1.0, match / _ANSWERED) ** 2 >= reach.asked / room) & (match >= _LOOSE)
+        least = reach.asked / room * (1 if search.heard["count"] >= _SURE else _STRICTER**small)
+        worthy = (lines * min(1.0, match / _ANSWERED) ** 2 >= least) & (match >= _LOOSE)
     else:
-        worthy = lines >= min(reach.everyday / room, lines.max(initial=0))
-        worthy |= (lines >= reach.asked / room) & (nearness >= reach.near + _PLAINLY)
+        least = max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= _USUAL_NOTES)) / room
+        worthy = lines >= min(least, max(best, small * least / 2))
+        plainly = nearness >= reach.near + _PLAINLY
+        worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
         worthy &= match >= reach.opens
-    near = (nearness >= reach.near - _FURTHER * asked) | (lines * scores.match >= _ABOUT_IT)
+    near = (nearness >= reach.near - _FURTHER * asked) | (scores.lines * scores.match >= _ABOUT_IT)
     return scores.free & worthy & near
+
+
+def _tilt(scores: Scores, asked: bool) -> Floats:
+    """What a line's probability is multiplied by in a small space: less if it is far, more if a fact was drawn from it."""
+    found, search = scores.found, scores.found.search
+    index, reply = search.index, found.has(traits.REPLY)
+    noted = found.has(traits.KINDS["fact"] | traits.KINDS["journal"]) | np.array(
+        [bool(index.lineage.twins(index.ids[row])) for row in found.rows.tolist()], np.bool_
+    )
+    tilt = np.where(noted, _NOTED, 1.0)
+    if search.vector is not None:
+        own, before = (found.note_cosines.take(found[column]) for column in ("first", "before"))
+        close = np.max([own, before * reply, search.topic[found.rows] + 0.08], axis=0)
+        close += 0.15 * (found.note_cover + search.heard["advice"] * found.heads["preference"])
+        close += 0.3 * found.linked + 0.2 * (search.time[found.rows] >= 1)
+        wanted = max(_CLOSE, (close * scores.usable).max(initial=0) - _AS_NEAR)
+        tilt *= np.exp(_STEEPNESS[asked] * np.minimum(close - wanted, 0))
+    return np.asarray(tilt, np.float32)
 
 
 def _about_it(scores: Scores, room: float, asked: bool) -> Flags:
     """The candidates that the turn is about, which are shown even if they are sensitive."""
-    search, nearness = scores.found.search, scores.nearness
+    search, nearness, lines = scores.found.search, scores.nearness, scores.lines
+    counts = search.heard["count"] >= _SURE
+    small = _smallness(search) * (not counts)
     if asked or search.hears("sensitive"):
-        likely = scores.lines >= _ASKED_ABOUT_IT / room
+        likely = lines >= _ASKED_ABOUT_IT / room * _STRICTER**small
     else:
-        likely = scores.lines * scores.match >= _ABOUT_IT
+        likely = lines * scores.match >= _ABOUT_IT
+    likely &= lines >= _AS_LIKELY * small * lines.max(initial=0)
     nearest = nearness >= (nearness * scores.usable).max(initial=0) - _AS_NEAR * room
-    return likely & (nearest | search.hears("count"))
+    return likely & (nearest | (search.hears("count") and not small))
 
 
 def _recent(scores: Scores, days: float) -> Flags:

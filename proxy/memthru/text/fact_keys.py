@@ -31,7 +31,9 @@ _TOPICS = (
         r"live|living|mov|home|based|relocat|from\b|address|flat\b|apartment|house|settl|grew up|born|resid|in\b",
     ),
     _topic(
-        "name nickname", r"name|call|i(?:['’]?m| am)\b|this is|it['’]?s\b|go(?:es)? by|here\b", strict=True
+        "name nickname",
+        r"name|call|i(?:['’]?m| am)\b|this is|it['’]?s\b|go(?:es)? by|here\b|said|says|sign|known|answer to|been|will do",
+        strict=True,
     ),
     _topic("age", r"\d|old\b|age|turn|(?:twen|thir|for|fif|six|seven|eigh|nine)t", strict=True),
     _topic("birthday birthdate born", r"birth|born|b-?day|turn", strict=True),

@@ -49,6 +49,9 @@ _NO_WISH = _any(
 _CLAUSE_ENDS = re.compile(
     r"[,;:()—–]|\s-\s|\b(?:but|though|although|while|whereas|so|and(?= (?:i|we|my)\b))\b", re.I
 )
+# Dictation has no commas, so in a clause of more characters than this a new subject begins a new one.
+_RUN_ON = 90
+_NEW_SUBJECT = re.compile(r"(?<!\bif)(?<!\bwish) (?=(?:i|we)\b)", re.IGNORECASE)
 _SUPPOSES = _any(
     "what if|suppose|supposing|imagine|pretend|let's say|hypothetically|in my dream|i dream(?:t|ed)"
 )
@@ -146,6 +149,8 @@ def stance(text: str, value: Span, label: str) -> Stance:
     first, last = sentence_at(text, value[0])
     sentence, lead = text[first:last], text[first : value[0]]
     clause = _CLAUSE_ENDS.split(lead)[-1]
+    if len(clause) > _RUN_ON:
+        clause = _NEW_SUBJECT.split(clause)[-1]
     rest = _CLAUSE_ENDS.split(text[value[1] : last])[0]
     # "If my sister Ana calls" supposes the call, not the sister.
     given = re.search(r"\b(?:my|our)(?: [\w-]+)? (\w+),? (?:named |called )?$", lead, re.IGNORECASE)

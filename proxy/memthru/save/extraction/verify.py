@@ -143,7 +143,8 @@ def _reworded(value: str, evidence: Evidence) -> Evidence | None:
 
 
 def _instructs(evidence: Evidence, batch: Batch) -> bool:
-    return batch.intents_of(evidence.message.text[slice(*evidence.quote)])["instruction"] >= _SURE
+    said = evidence.message.text[slice(*_with_its_negation(evidence).quote)]
+    return batch.intents_of(said)["instruction"] >= _SURE
 
 
 def _with_its_negation(evidence: Evidence) -> Evidence:
