@@ -17,8 +17,8 @@ from memthru.recall.scores import IsHeld
 from memthru.recall.search import Search
 from memthru.recall.signals import Flags
 
-# In messages: a chat is resumed with its first turn, its last two, and the last in which the user told something.
-_OPENING, _CLOSING, _TOLD = 2, 4, 2
+# In messages: a chat is resumed with its first turn, its last three, and the last in which the user told something.
+_OPENING, _CLOSING, _TOLD = 2, 6, 2
 _ROWS_OF_A_MESSAGE = 4
 _CHATS_BACK = 5
 # "Let's go on with the tax return" resumes the chat that has a line this near, and not the last one.

@@ -50,6 +50,7 @@ _ROW_BYTES = 16 + len(HEADS) + sum(np.dtype(dtype).itemsize for dtype in _COLUMN
 _NOTE_BYTES = 260
 HEARD = round(100 * CUTOFF)
 """The value of `Index.heard` from which a row has an intent."""
+_SURELY = 90
 _EMPTY_BYTES = 8000
 
 
@@ -115,12 +116,20 @@ class Index:
 
     def is_sensitive(self, row: int) -> bool:
         """A reply is as sensitive as what it replied to. A constraint that protects the person is not sensitive."""
-        flags, heard, constraint = self["flags"], self.heard("sensitive"), self.heard("preference")
-        prompt = self.note_rows(self["before"][row]) if flags[row] & traits.REPLY else ()
-        return any(
-            flags[one] & (traits.SENSITIVE | traits.CONTACT) or heard[one] >= max(HEARD, constraint[one])
-            for one in (row, *prompt)
-        )
+        prompt = self.note_rows(self["before"][row]) if self["flags"][row] & traits.REPLY else ()
+        return any(map(self._is_sensitive, (row, *prompt)))
+
+    def _is_sensitive(self, row: int) -> bool:
+        """Facts have each been judged, so a message that has some is as sensitive as they are, unless it surely is."""
+        flags, heard = self["flags"], self.heard("sensitive")[row]
+        if flags[row] & traits.KINDS["fact"]:
+            return bool(flags[row] & (traits.SENSITIVE | traits.CONTACT))
+        if self.lineage.twins(note_id := self.ids[row]):
+            return bool(
+                flags[row] & traits.CONTACT or self.lineage.gave_a_sensitive_fact(note_id) or heard >= _SURELY
+            )
+        marked = flags[row] & (traits.SENSITIVE | traits.CONTACT)
+        return bool(marked or heard >= max(HEARD, self.heard("preference")[row]))
 
     def heard(self, head: Intent) -> NDArray[np.int8]:
         """How surely each row has this intent, in hundredths."""

@@ -34,6 +34,8 @@ class LastWord(NamedTuple):
     id: str
     quote: Set[int]
     """The terms of the words that tell it. `covers` finds the note's lines that hold them."""
+    guessed: bool = False
+    """No extractor has said that it replaces the earlier line; it only seems to be about the same matter."""
 
 
 class _Fact(NamedTuple):
@@ -53,6 +55,7 @@ class _Fact(NamedTuple):
     """Of a fact that holds no longer: its value, and each name in it. A line with one of these speaks of it."""
     someone: bool
     """It names a person or a pet."""
+    sensitive: bool
 
 
 class _Update(NamedTuple):
@@ -103,6 +106,9 @@ class Lineage:
         """The messages that a fact quotes, or the facts that quote a message."""
         return self._facts[note_id].sources if note_id in self._facts else self._by_source.get(note_id, ())
 
+    def gave_a_sensitive_fact(self, message_id: str) -> bool:
+        return any(self._facts[fact].sensitive for fact in self._by_source.get(message_id, ()))
+
     def facts_in(self, line: Line) -> list[str]:
         """The facts that quote this line, or the fact that it is."""
         if line.id in self._facts:
@@ -127,7 +133,8 @@ class Lineage:
         later = (fact for old in stale for fact in self._later(old))
         found = [_word(fact) for fact in later if fact.id not in own or line.id == fact.id]
         # These ties are guesses, so the first is shown beside the last.
-        updates = [] if own else sorted(self._updates_of(line), key=lambda update: update.time)
+        guesses = (one for one in self._updates_of(line) if not own and one.word.id not in self._by_source)
+        updates = sorted(guesses, key=lambda update: update.time)
         found += [update.word for update in updates[:1] + updates[-1:]]
         return [
             word for word in dict.fromkeys(found) if not (word.id == line.id and word.quote <= line.terms)
@@ -172,9 +179,10 @@ class Lineage:
             self._by_sign.setdefault(min(sign), set()).add(fact.id)
 
     def _add_updates(self, note: Note) -> None:
-        for said in note.statements:
+        # Where an extractor has read a message its facts tell what has changed, though it may miss a revocation.
+        for said in (one for one in note.statements if one.role == "instruction" or not note.extracted):
             for earlier, start in said.updates:
-                word = LastWord(note.id, _terms(note.text[said.start : said.end]))
+                word = LastWord(note.id, _terms(note.text[said.start : said.end]), guessed=True)
                 update = _Update(start, word, note.time.timestamp(), said.role == "instruction")
                 self._updates[earlier].setdefault(note.id, []).append(update)
                 self._updated.setdefault(note.id, set()).add(earlier)
@@ -209,6 +217,7 @@ def _fact(note: Note) -> _Fact:
         _terms(note.quote or note.text),
         tuple(filter(None, map(_terms, signs))),
         someone,
+        bool(note.sensitive),
     )
 
 

@@ -63,7 +63,7 @@ class _Packer:
             return 0
         # Under a policy that wants the newest notes, what replaced one is among them anyway.
         rows = [one for one in rows if ranking.discreet and not self._told_by_twin(self._line(one))]
-        outdated = bool(words or index["flags"][row] & traits.PAST)
+        outdated = bool(index["flags"][row] & traits.PAST) or not all(word.guessed for word in words)
         if not outdated or ranking.former or not self._only_a_past_fact(line):
             rows += [row, *self._leaned_on(row)]
         new = [one for one in dict.fromkeys(rows) if not (self._has(one) or self._held(one))]
@@ -74,7 +74,9 @@ class _Packer:
     def _drop_facts_of(self, rows: Sequence[int]) -> None:
         """A sentence that is shown says what the facts from it do."""
         index = self._index
-        said = (row for row in rows if self._ranking.discreet and index["flags"][row] & traits.KINDS["message"])
+        said = (
+            row for row in rows if self._ranking.discreet and index["flags"][row] & traits.KINDS["message"]
+        )
         for fact in [fact for row in said for fact in index.lineage.facts_in(self._line(row))]:
             if own := self.taken.pop(fact, None):
                 self.left += SOURCE + int(index["cost"][own].sum())

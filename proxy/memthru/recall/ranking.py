@@ -52,8 +52,9 @@ _STRICTER = 6.0
 _OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 # A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
 _CLOSE, _STEEPNESS = 0.4, (6.0, 4.0)
-_NOTED = 2.0
+_NOTED, _PASTED = 2.0, 0.3
 _USUAL_NOTES = 12
+_PRIVATE_NEAR = 0.27
 
 
 @dataclass
@@ -146,7 +147,9 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
         least = reach.asked / room * (1 if search.heard["count"] >= _SURE else _STRICTER**small)
         worthy = (lines * min(1.0, match / _ANSWERED) ** 2 >= least) & (match >= _LOOSE)
     else:
-        least = max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= _USUAL_NOTES)) / room
+        least = (
+            max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= _USUAL_NOTES)) / room
+        )
         worthy = lines >= min(least, max(best, small * least / 2))
         plainly = nearness >= reach.near + _PLAINLY
         worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
@@ -156,13 +159,13 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
 
 
 def _tilt(scores: Scores, asked: bool) -> Floats:
-    """What a line's probability is multiplied by in a small space: less if it is far, more if a fact was drawn from it."""
+    """What a probability is multiplied by in a small space: less for a far or pasted line, more for a fact's."""
     found, search = scores.found, scores.found.search
     index, reply = search.index, found.has(traits.REPLY)
     noted = found.has(traits.KINDS["fact"] | traits.KINDS["journal"]) | np.array(
         [bool(index.lineage.twins(index.ids[row])) for row in found.rows.tolist()], np.bool_
     )
-    tilt = np.where(noted, _NOTED, 1.0)
+    tilt = np.where(noted, _NOTED, 1.0) * np.where(found.has(traits.PASTED) & (not asked), _PASTED, 1.0)
     if search.vector is not None:
         own, before = (found.note_cosines.take(found[column]) for column in ("first", "before"))
         close = np.max([own, before * reply, search.topic[found.rows] + 0.08], axis=0)
@@ -183,6 +186,7 @@ def _about_it(scores: Scores, room: float, asked: bool) -> Flags:
     else:
         likely = lines * scores.match >= _ABOUT_IT
     likely &= lines >= _AS_LIKELY * small * lines.max(initial=0)
+    likely &= (nearness >= _PRIVATE_NEAR * small) | search.hears("sensitive")
     nearest = nearness >= (nearness * scores.usable).max(initial=0) - _AS_NEAR * room
     return likely & (nearest | (search.hears("count") and not small))
 

@@ -20,7 +20,7 @@ from memthru.text.prompts import Prompt
 
 _MOST_ROWS = 400
 # One or two words are easily taken for small talk, so a prompt is passed over only when that is sure.
-_SURELY = 0.8
+_SURELY, _BEYOND_DOUBT = 0.8, 0.9
 # A vague opening that nothing stored is about may be a return to the last chat, if that was within these days.
 _PERHAPS, _LATELY = 0.2, 3
 
@@ -39,7 +39,7 @@ def select(
     prompt = search.prompt
     # A shared memory holds nothing about the user, and none of their chats.
     own = not search.index.space.is_shared
-    if search.hears("about_me") and prompt.size <= 4 and not (prompt.periods or prompt.speakers):
+    if _asks_for_everything(search):
         rows = _unheld(_about_the_user(search, policy), held) if own else []
         return Ranking(
             rows, private=set(rows), reasons=_reasons(rows, "importance", search.heard["about_me"])
@@ -70,6 +70,14 @@ def select(
             reasons = _reasons(rows, "recency", max(search.heard["resume"], CUTOFF))
             return Ranking(rows + likely, private=private, reasons=reasons, scores=ranked.scores)
     return ranked
+
+
+def _asks_for_everything(search: Search) -> bool:
+    """The answer holds what is private too, so a prompt that names a subject must be heard surely."""
+    prompt, heard = search.prompt, search.heard
+    if prompt.periods or prompt.speakers or prompt.size > 4 or heard["your_words"] > heard["about_me"]:
+        return False
+    return heard["about_me"] >= (CUTOFF if prompt.vague or prompt.size <= 1 else _BEYOND_DOUBT)
 
 
 def _resumes(search: Search) -> bool:
@@ -108,8 +116,10 @@ def _about_the_user(search: Search, policy: RecallPolicy) -> np.ndarray:
     index = search.index
     flags, told = index["flags"], index.heard("statement")
     written = flags & traits.KINDS["message"] == 0
-    current = search.allowed(policy.kinds) & (flags & (traits.REPLY | traits.PAST) == 0)
+    current = search.allowed(policy.kinds) & (flags & (traits.REPLY | traits.PAST | traits.PASTED) == 0)
     rows = np.flatnonzero(current & (written | (told >= HEARD // 2) | (index["importance"] >= 0.5)))
+    # A message's facts speak for it.
+    rows = rows[written[rows] | np.array([not index.lineage.twins(index.ids[row]) for row in rows], np.bool_)]
     weight = (
         2 * written[rows] + index["importance"][rows] + told[rows] / 200 + index.heard("identity")[rows] / 100
     )

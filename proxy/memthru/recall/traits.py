@@ -15,6 +15,7 @@ from memthru import tokens
 from memthru.notes import Note
 from memthru.recall import block, passages
 from memthru.text import dates, languages, prompts
+from memthru.text.quotes import VERY_LONG, pasted_spans
 from memthru.text.terms import language_terms, terms
 from memthru.text.values import typed_values
 from memthru.text.words import word_list, words
@@ -22,10 +23,10 @@ from memthru.text.words import word_list, words
 # Bits of a row's `flags`. A row with no kind is one that was removed.
 KINDS = {"message": 1, "fact": 2, "journal": 4, "summary": 8}
 REPLY, INFERRED, PINNED, PAST, SENSITIVE, WRONG = (1 << bit for bit in range(4, 10))
-FIRST_PERSON, QUESTION, TIMED, NUMBER, NAME, LEANS, REFERS, CONTACT, CODE = (
-    1 << bit for bit in range(10, 19)
+FIRST_PERSON, QUESTION, TIMED, NUMBER, NAME, LEANS, REFERS, CONTACT, CODE, PASTED = (
+    1 << bit for bit in range(10, 20)
 )
-OF_WORDS = ~(FIRST_PERSON - 1) & (2 * CODE - 1)
+OF_WORDS = ~(FIRST_PERSON - 1) & (2 * PASTED - 1)
 """The bits that are read from a sentence's words. The others are its note's."""
 
 READ_IN_FULL = 256
@@ -60,6 +61,9 @@ class Sentence(NamedTuple):
 def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) -> list[Sentence]:
     day = note.day(zone)
     code = CODE * ("```" in note.text)
+    # A long message is as often the user's own as a document, and is not judged by its length here.
+    said_briefly = note.kind == "message" and note.source == "said" and len(note.text) <= VERY_LONG
+    pasted = pasted_spans(note.text) if said_briefly else []
     found: list[Sentence] = []
     spans = passages.spans_of(note)
     for start, end in spans[:READ_IN_FULL]:
@@ -74,6 +78,9 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
         flags |= NAME * bool(prompts.names_in(text)) | LEANS * prompts.leans(said)
         flags |= REFERS * (not prompts.REFERRING.isdisjoint(said))
         flags |= CONTACT * bool(_CONTACT_CLUE.search(text) and _has_contact(text))
+        flags |= PASTED * any(
+            2 * (min(end, last) - max(start, first)) > end - start for first, last in pasted
+        )
         cost = tokens.count(block.body(note, text, named, day))
         bounds = meant[0].bounds(zone) if meant else (0.0, 0.0)
         own = terms(said + cues, known) + language_terms(cues or said)

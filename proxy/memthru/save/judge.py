@@ -41,7 +41,7 @@ from memthru.text.words import word_list, words
 
 _BATCH, _EARLIER_STATEMENTS, _EARLIER_MESSAGES = 100, 200, 40
 _LONGEST_NOTE = 400  # characters; a longer written note is no line of a profile
-_SURE = 0.8
+_SURE = 0.9
 _ROLES: tuple[Role, ...] = ("instruction", "profile", "state", "detail")
 
 

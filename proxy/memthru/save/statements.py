@@ -103,9 +103,13 @@ def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
     said = (sentence.message.time, sentence.message.seq)
     before = [one for one in earlier if (one.message.time, one.message.seq) < said]
     updated = _revoked(sentence, before) if role == "instruction" else _overtaken(sentence, before)
-    sensitive = is_sensitive(sentence.text, sentence.scores) and not (role == "instruction" and score >= _SURE)
+    sensitive = is_sensitive(sentence.text, sentence.scores) and not (
+        role == "instruction" and score >= _SURE
+    )
     updates = tuple((one.message.id, one.statement.start) for one in updated)
-    return Statement(*sentence.span, role, round(score, 2), sensitive, updates, matter_of(sentence.scores, _PERHAPS) or "")
+    return Statement(
+        *sentence.span, role, round(score, 2), sensitive, updates, matter_of(sentence.scores, _PERHAPS) or ""
+    )
 
 
 def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
@@ -113,11 +117,11 @@ def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
     scores, (role, score) = sentence.scores, role_of(sentence.scores)
     if role == "instruction":
         return role, score
+    if is_english(sentence.text) and _FIRST_PERSON.isdisjoint(words(sentence.text)):
+        return "detail", 0.0
     if scores["identity"] >= CUTOFF and is_vital(sentence.text):
         return "profile", scores["identity"]
     matter = matter_of(scores, _CLEAR)
-    if is_english(sentence.text) and _FIRST_PERSON.isdisjoint(words(sentence.text)):
-        return "detail", 0.0
     if matter in _LASTING and scores["identity"] >= CUTOFF:
         return "profile", scores[matter]
     if scores["state"] >= _SURE and matter not in _LASTING:
@@ -138,13 +142,17 @@ def _overtaken(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
     found = _nearest(sentence, rivals, before, scores["change"])
     if matter and (scores["change"] >= _WIDE or (matter in _ONE_AT_A_TIME and scores[matter] >= _CLEAR)):
         same = [
-            one for one in rivals if one.statement.matter == matter and sentence.message.time - one.message.time > _SITTING
+            one
+            for one in rivals
+            if one.statement.matter == matter and sentence.message.time - one.message.time > _SITTING
         ]
         found += sorted(same, key=lambda one: one.message.time)[-_MOST_OVERTAKEN:]
     return list({id(one): one for one in found}.values())
 
 
-def _nearest(sentence: Sentence, rivals: Sequence[Stated], before: Sequence[Stated], told: float) -> list[Stated]:
+def _nearest(
+    sentence: Sentence, rivals: Sequence[Stated], before: Sequence[Stated], told: float
+) -> list[Stated]:
     """The one rival that is near enough in meaning and rare words, given how surely a change is `told`."""
     if not rivals or told < _WIDE:
         return []
@@ -156,7 +164,9 @@ def _nearest(sentence: Sentence, rivals: Sequence[Stated], before: Sequence[Stat
     def nearness(one: Stated) -> float:
         shared = len(one.terms & rare) + len(one.terms & names)
         if one.vector.any() and sentence.vector.any():
-            return sentence.scaled(float(one.vector @ sentence.vector)) + _RARE_WORD * min(shared, _MOST_SHARED)
+            return sentence.scaled(float(one.vector @ sentence.vector)) + _RARE_WORD * min(
+                shared, _MOST_SHARED
+            )
         return 2 * _RARE_WORD * shared
 
     nearest = max(reversed(rivals), key=nearness)

@@ -32,7 +32,8 @@ _TOPICS = (
     ),
     _topic(
         "name nickname",
-        r"name|call|i(?:['’]?m| am)\b|this is|it['’]?s\b|go(?:es)? by|here\b|said|says|sign|known|answer to|been|will do",
+        r"name|call|i(?:['’]?m| am)\b|this is|it['’]?s\b|go(?:es)? by|here\b"
+        r"|said|says|sign|known|answer to|been|will do",
         strict=True,
     ),
     _topic("age", r"\d|old\b|age|turn|(?:twen|thir|for|fif|six|seven|eigh|nine)t", strict=True),
@@ -72,6 +73,8 @@ def is_protective(text: str) -> bool:
 def is_vital(text: str) -> bool:
     """Whether it is what a profile can least do without: that, or a name."""
     return is_protective(text) or "name" in split_words(text)
+
+
 _LEADS = re.compile(r"\b(?:live in|work (?:at|for)|allergic to|speak|drive an?)\s+$", re.IGNORECASE)
 _OWNS = re.compile(r"\b(?:have|got|keep|own|bought|my|our)\b", re.IGNORECASE)
 _TIES = re.compile(

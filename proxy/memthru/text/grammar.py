@@ -59,7 +59,8 @@ _UNREAL = _any("if|unless|i wish|whether|(?:would|could|should|i'd) have")
 _UNSURE = _any(
     "maybe|perhaps|might|would|could|should|probably|possibly|(?:thinking|dream(?:ing)?) (?:of|about)|considering"
     "|(?:want|wants|hope|hoping|plan|planning|like|love|tempted) to (?:move|be|become|get|buy|join|work|live|adopt)"
-    "|almost|nearly|applied|applying|interview(?:ing)? (?:at|with)|(?:(?<!i )said|says)(?! i (?:must|can|have|need))|claims|thinks|rumou?r"
+    "|almost|nearly|applied|applying|interview(?:ing)? (?:at|with)"
+    "|(?:(?<!i )said|says)(?! i (?:must|can|have|need))|claims|thinks|rumou?r"
 )
 _WISH_KEY = _any(
     r"(?:wish|want|goal|plan|dream|hope|consider|intend|interest|idea|prefer|appl|interview|like)\w*"

@@ -198,7 +198,9 @@ def _dated(value: str, evidence: Evidence, zone: tzinfo) -> tuple[str, bool]:
     meant = [] if message.approximate else [p for p in dates.periods(evidence.sentence, said) if p.relative]
     if evidence.value:
         for period in (period for period in meant if not _may_recur(period, said)):
-            dated = period.label() if period.unit == "day" else rf"\g<0> ({period.label()})"
+            # "Payment in 21 days" may be a term and no date, so its words stay.
+            plain_day = period.unit == "day" and not any(map(str.isdigit, period.words))
+            dated = period.label() if plain_day else rf"\g<0> ({period.label()})"
             value = re.sub(re.escape(period.words), dated, value, count=1, flags=re.IGNORECASE)
         return value, True
     days = [period.label() for period in (meant or dates.periods(quote, said)) if period.unit == "day"]
