@@ -52,7 +52,7 @@ def test_a_persons_replacement_of_a_pinned_fact_takes_its_pin(person, upstream):
 
 
 def test_an_edit_a_pin_and_an_unpin_show_in_the_next_request(person, upstream):
-    chat, path = person.chat(), "/api/notes/" + person.write("My boat is called Heron.")["id"]
+    chat, path = person.chat(), "/api/notes/" + person.write("My boat is called Heron.", role="detail")["id"]
     chat.say("Good morning!")
     person.call("PATCH", path, {"pinned": True})
     chat.say("Nice weather.")

@@ -47,7 +47,8 @@ _ABOUT_IT, _ASKED_ABOUT_IT, _AS_NEAR = 0.3, 0.03, 0.15
 _FEW, _SURE = 8, 0.8
 # In sentences. The rest of these hold in a small space, and fade out toward a large one.
 _SMALL, _LARGE = 250, 600
-_STRICTER = 6.0
+# A question is shown a line that is this many times likelier than it must be elsewhere, or is among the first few.
+_STRICTER, _ALWAYS_TRIED = 6.0, 3
 # The share of the best line's probability that another needs on an everyday turn, and that a sensitive one needs.
 _OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 # A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
@@ -144,8 +145,11 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
     lines = scores.lines * _tilt(scores, asked) ** small
     best = lines.max(initial=0)
     if asked:
-        least = reach.asked / room * (1 if search.heard["count"] >= _SURE else _STRICTER**small)
-        worthy = (lines * min(1.0, match / _ANSWERED) ** 2 >= least) & (match >= _LOOSE)
+        least = reach.asked / room / max(min(1.0, match / _ANSWERED) ** 2, 1e-6)
+        worthy = lines >= least * (1 if search.heard["count"] >= _SURE else _STRICTER**small)
+        likeliest = np.argsort(-scores.lines)[:_ALWAYS_TRIED]
+        worthy[likeliest] |= scores.lines[likeliest] >= least
+        worthy &= match >= _LOOSE
     else:
         least = (
             max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= _USUAL_NOTES)) / room
@@ -168,7 +172,7 @@ def _tilt(scores: Scores, asked: bool) -> Floats:
     tilt = np.where(noted, _NOTED, 1.0) * np.where(found.has(traits.PASTED) & (not asked), _PASTED, 1.0)
     if search.vector is not None:
         own, before = (found.note_cosines.take(found[column]) for column in ("first", "before"))
-        close = np.max([own, before * reply, search.topic[found.rows] + 0.08], axis=0)
+        close = np.max([own, before - 0.1 * ~reply, search.topic[found.rows] + 0.08], axis=0)
         close += 0.15 * (found.note_cover + search.heard["advice"] * found.heads["preference"])
         close += 0.3 * found.linked + 0.2 * (search.time[found.rows] >= 1)
         wanted = max(_CLOSE, (close * scores.usable).max(initial=0) - _AS_NEAR)

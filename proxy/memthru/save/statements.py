@@ -93,7 +93,7 @@ def is_statement(sentence: Sentence) -> bool:
     told = role_of(scores)[0] != "detail" or max(scores["statement"], scores["change"]) >= CUTOFF
     if not (told or scores["revoke"] >= _WIDE or matter_of(scores, CUTOFF)) or end - start > _LONGEST:
         return False
-    if max(scores["relayed"], scores["unreal"]) >= CUTOFF:
+    if max(scores["relayed"], scores["unreal"]) >= _CLEAR:
         return False
     return not any(is_pasted(sentence.message.text, (at, end)) for at in (start, (start + end) // 2, end - 2))
 
@@ -122,7 +122,7 @@ def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
     if scores["identity"] >= CUTOFF and is_vital(sentence.text):
         return "profile", scores["identity"]
     matter = matter_of(scores, _CLEAR)
-    if matter in _LASTING and scores["identity"] >= CUTOFF:
+    if matter in _LASTING and max(scores["identity"], scores["change"]) >= CUTOFF:
         return "profile", scores[matter]
     if scores["state"] >= _SURE and matter not in _LASTING:
         return "state", scores["state"]
@@ -140,7 +140,7 @@ def _overtaken(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
     scores, matter = sentence.scores, matter_of(sentence.scores, _PERHAPS)
     rivals = [one for one in before if one.statement.role != "instruction"]
     found = _nearest(sentence, rivals, before, scores["change"])
-    if matter and (scores["change"] >= _WIDE or (matter in _ONE_AT_A_TIME and scores[matter] >= _CLEAR)):
+    if matter and (scores["change"] >= _PERHAPS or (matter in _ONE_AT_A_TIME and scores[matter] >= _CLEAR)):
         same = [
             one
             for one in rivals
