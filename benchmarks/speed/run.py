@@ -53,8 +53,8 @@ async def delays(contestants: dict[str, Callable[[], Awaitable[Timed]]], laps: i
             replies[name].append(await ask())
             await asyncio.sleep(_PACE)
     for name in replies.keys() - {"direct", _PEER, _OFF}:
-        if any(one.headers["X-Memory-Status"] != "ok" for one in replies[name][_WARM_UP:]):
-            raise SystemExit(f"{name}: memory did not do its work, so the timing would flatter it")
+        if wrong := {one.headers["X-Memory-Status"] for one in replies[name][_WARM_UP:]} - {"ok"}:
+            raise SystemExit(f"{name}: replies were {wrong}, so the timing would flatter memthru")
     taken = {name: [one.first_byte for one in some[_WARM_UP:]] for name, some in replies.items()}
     direct = percentile(taken.pop("direct"), 0.5)
     return {name: [one - direct for one in values] for name, values in taken.items()}

@@ -119,7 +119,7 @@ class Exchange:
         # While no other request needs the second core, it embeds the user's words.
         speaks = request.messages and request.messages[-1].role == "user" and request.mode != "off"
         if space and speaks and memory.worker.live.requests <= 1 and request.policy.recall.select == "ranked":
-            ahead = memory.recall.look_ahead(space, request.messages[-1].words, request.time, request.zone)
+            ahead = memory.recall.look_ahead(space, request.messages[-1].words)
             return replace(request, ahead=ahead)
         return request
 

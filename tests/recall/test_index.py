@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from memthru.memory import open_memory
 from memthru.memory.background import sweep_caches
-from memthru.notes import Note
+from memthru.notes import Note, Statement
 from memthru.recall import indexes, traits
 from memthru.recall.index import Index
 from memthru.recall.postings import Postings
@@ -207,6 +207,8 @@ def test_a_space_loaded_from_outlines_has_the_rows_of_one_loaded_from_whole_note
         {"pinned": True},
     ]
     marks += [{"confirmed": True}, {"helpful": -1}, {"hidden": "held"}, {"kind": "journal"}, {}, {}]
+    judged, update = {"judged": {"role": "state"}}, Statement(0, 24, "state", 0.9, updates=(("n_old", 0),))
+    marks += [{"options": judged, "statements": (update,)}, {"options": judged | {"wrong": True}}]
     plain = {
         "kind": "message",
         "source": "said",
@@ -225,6 +227,7 @@ def test_a_space_loaded_from_outlines_has_the_rows_of_one_loaded_from_whole_note
     expected.link()
     loaded = mind.index
     assert (loaded.ids, loaded.pins, loaded.speakers) == (expected.ids, expected.pins, expected.speakers)
+    assert vars(loaded.lineage) == vars(expected.lineage) != vars(Index(mind.space, UTC).lineage)
     for name in (
         "flags",
         "time",

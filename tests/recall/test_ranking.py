@@ -270,7 +270,7 @@ def test_a_query_that_was_begun_ahead_changes_nothing_even_if_the_words_did(mind
     mind.add("the dentist wants to see me in April")
     mind.add("my bike has a flat tyre")
     plain = mind.recall("my tooth is throbbing again")
-    ahead = mind.memory.recall.look_ahead(mind.space, begun, mind.now, UTC)
+    ahead = mind.memory.recall.look_ahead(mind.space, begun)
     assert ahead is not None
     assert mind.recall("my tooth is throbbing again", ahead=ahead).picks == plain.picks != []
 
@@ -280,7 +280,7 @@ def test_a_follow_up_that_was_begun_ahead_still_leans_on_the_turn_before(mind):
     mind.add("my bike has a flat tyre")
     words, earlier = "what should I do about it?", [("user", "my tooth is throbbing again")]
     plain = mind.recall(words, earlier=earlier)
-    ahead = mind.memory.recall.look_ahead(mind.space, words, mind.now, UTC)
+    ahead = mind.memory.recall.look_ahead(mind.space, words)
     assert ahead is not None
     assert mind.recall(words, earlier=earlier, ahead=ahead).picks == plain.picks != []
 

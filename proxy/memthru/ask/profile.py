@@ -97,6 +97,8 @@ def choose(
     said: list[frozenset[int]] = []
     left = budget - tokens.count(f"{_OPEN.format(day=today)}\n{_CLOSE}")
     for line in sorted((line for line in lines if may_show(line) and _holds(line, today, zone)), key=_rank):
+        if len(line.text.split()) >= left:  # Each word takes a token at least.
+            continue
         own = frozenset(terms(words(line.text)))
         if line.note.pinned or line.entry in overtaken or _repeats(own, said):
             continue

@@ -33,6 +33,8 @@ class KnownApps:
         # The operator's apps come first, so that they win.
         ours = [_extended(shipped.pop(app.name), app) if app.name in shipped else app for app in added]
         self._apps = [*ours, *shipped.values()]
+        self._task_openings = tuple(text for app in self._apps for task in app.tasks for text in task.begins)
+        self._other_tasks = [[task for task in app.tasks if not task.begins] for app in self._apps]
         unsigned = [app for app in self._apps if not app.signs]
         self._anyone = _Habits(unsigned)
         self._habits = {app.name: _Habits([app, *unsigned]) for app in self._apps if app.signs}
@@ -51,10 +53,14 @@ class KnownApps:
             if asked
             else [],
         }
-        for app in self._apps:
+        words = [one.words for some in places.values() for one in some]
+        # One call of `startswith` clears a message of most tasks.
+        begun = any(one.startswith(self._task_openings) for one in words)
+        for app, unbegun in zip(self._apps, self._other_tasks, strict=True):
+            tasks = app.tasks if begun else unbegun
             if _marked_as_task(app, headers) or any(
                 _asks(task, places[task.at], body) and (not task.identified or _is_seen(app, headers, ends))
-                for task in app.tasks
+                for task in tasks
             ):
                 return Sighting(app.name, task=True)
         for app in self._apps:
@@ -144,6 +150,8 @@ def _is_seen(app: App, headers: Mapping[str, str], ends: list[Message]) -> bool:
 
 
 def _marked_as_task(app: App, headers: Mapping[str, str]) -> bool:
+    if not (app.task_header or app.task_headers):
+        return False
     given = ((_header(headers, name), values) for name, values in app.task_headers.items())
     return bool(_header(headers, app.task_header)) or any(
         value and (value in values or not values) for value, values in given

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -40,6 +40,9 @@ class Shown(NamedTuple):
     """It was asked for whole, and is too long for the budget."""
 
 
+Lines = dict[Shown, tuple[Note, str]]
+
+
 @dataclass(frozen=True)
 class Block:
     """What went with one turn. It holds ids and numbers only, and renders to the same bytes every time."""
@@ -52,6 +55,8 @@ class Block:
     nothing_found: bool = False
     """The user asked about the past, and no note clearly answers; any that are shown fit loosely."""
     initiative: str = "normal"
+    lines: Lines = field(default_factory=dict, compare=False, repr=False)
+    """Those that were rendered to measure it, so that the same request need not render them again. Never stored."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -102,7 +107,7 @@ def render(block: Block, notes: Mapping[str, Note]) -> str:
     head = f"Today is {block.today.isoformat()}."
     if entries:
         head = f"{_PREAMBLE}{_INITIATIVE.get(block.initiative, '')} {head}"
-    lines = _dated(entries, zone_of(block.zone))
+    lines = _dated(entries, zone_of(block.zone), made=block.lines)
     if block.nothing_found:
         lines.append(_DOUBT if entries else _NOTHING)
     return "\n".join([_OPEN, head, *lines, _CLOSE])
@@ -160,7 +165,10 @@ def excerpt(text: str, spans: Sequence[Span]) -> str:
     return ("".join(parts) + (" …" if text[reached:].strip() else "")).strip()
 
 
-def _dated(entries: Iterable[tuple[Note, Shown]], zone: tzinfo, ordered: bool = False) -> list[str]:
+def _dated(
+    entries: Iterable[tuple[Note, Shown]], zone: tzinfo, ordered: bool = False, made: Lines | None = None
+) -> list[str]:
+    made = {} if made is None else made
     if not ordered:
         entries = sorted(entries, key=lambda entry: (entry[0].time, entry[0].seq, entry[0].id))
     lines: list[str] = []
@@ -168,7 +176,9 @@ def _dated(entries: Iterable[tuple[Note, Shown]], zone: tzinfo, ordered: bool = 
     for note, shown in entries:
         if (title := heading(note, zone)) != current:
             lines.append(current := title)
-        lines.append(line(note, shown, zone))
+        if shown not in made or made[shown][0] is not note:
+            made[shown] = note, line(note, shown, zone)
+        lines.append(made[shown][1])
     return lines
 
 

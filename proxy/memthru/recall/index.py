@@ -20,6 +20,7 @@ from memthru.recall.meaning import HEADS, Meaning, hundredths
 from memthru.recall.postings import Postings, Rows
 from memthru.recall.rows import NewRows, felt, rows_of
 from memthru.recall.vectors import Vectors, grown
+from memthru.store.notes import statements_from
 from memthru.store.outlines import Outline
 from memthru.text.intents import CUTOFF, Intent, Intents
 
@@ -68,6 +69,7 @@ class Index:
         """Moves when a note is removed or reworded, after which no copy of the old vectors may stay."""
         self.size, self.dead = 1, 0
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(1, kind) for name, kind in _COLUMNS.items()}
+        self._in_use = dict(self._columns)
         self._heads: NDArray[np.int8] = np.zeros((1, len(HEADS)), np.int8)
         self._terms: NDArray[np.uint32] = np.zeros(0, np.uint32)
         self._terms_used = 0
@@ -85,7 +87,7 @@ class Index:
         self.fragments, self.graph, self.lineage = Fragments(), Graph(), Lineage()
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._columns[column][: self.size]
+        return self._in_use[column]
 
     @property
     def nbytes(self) -> int:
@@ -180,6 +182,9 @@ class Index:
             self.pins.update(note.id for note in whole if note.pinned)
             for part in (self.fragments, self.graph, self.lineage):
                 part.apply(whole, removed)
+            for one in changed:
+                if isinstance(one, Outline) and one.statements:
+                    self.lineage.add_updates(one.id, one.time, statements_from(one.statements), one.extracted)
         return returned
 
     def use(self, meaning: Meaning) -> None:
@@ -268,6 +273,7 @@ class Index:
         self.speakers.update(columns["speaker"][starts].tolist())
         self._unlinked.update(columns["sitting"][columns["flags"] & traits.KINDS["message"] > 0].tolist())
         self.size, self._terms_used = size, used
+        self._in_use = {name: column[:size] for name, column in self._columns.items()}
         if self.vectors is not None:
             self.vectors.reserve(size)
 

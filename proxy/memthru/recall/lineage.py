@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple, TypeVar
 
-from memthru.notes import Note
+from memthru.notes import Note, Statement
 from memthru.store.corrections import corrected_spans
 from memthru.store.notes import slot
 from memthru.store.timeline import STATUS
@@ -17,6 +17,7 @@ from memthru.text.words import words
 Key = TypeVar("Key")
 
 _LONGEST = 500  # characters of a value or a quote that are read
+_NO_TERMS = frozenset[int]()
 
 
 class Line(NamedTuple):
@@ -34,8 +35,18 @@ class LastWord(NamedTuple):
     id: str
     quote: Set[int]
     """The terms of the words that tell it. `covers` finds the note's lines that hold them."""
-    guessed: bool = False
-    """No extractor has said that it replaces the earlier line; it only seems to be about the same matter."""
+    start: int | None = None
+    """In place of a quote, where the statement that tells it begins."""
+
+    @property
+    def guessed(self) -> bool:
+        """No extractor has said that it replaces the earlier line; it only seems to be about the same matter."""
+        return self.start is not None
+
+    def is_in(self, line: Line) -> bool:
+        if self.start is None:
+            return self.id == line.id and self.quote <= line.terms
+        return self.id == line.id and line.span[0] <= self.start < line.span[1]
 
 
 class _Fact(NamedTuple):
@@ -100,7 +111,7 @@ class Lineage:
             if note.kind == "fact":
                 self._add_fact(_fact(note))
             else:
-                self._add_updates(note)
+                self.add_updates(note.id, note.time.timestamp(), note.statements, note.extracted)
 
     def twins(self, note_id: str) -> Iterable[str]:
         """The messages that a fact quotes, or the facts that quote a message."""
@@ -136,9 +147,7 @@ class Lineage:
         guesses = (one for one in self._updates_of(line) if not own and one.word.id not in self._by_source)
         updates = sorted(guesses, key=lambda update: update.time)
         found += [update.word for update in updates[:1] + updates[-1:]]
-        return [
-            word for word in dict.fromkeys(found) if not (word.id == line.id and word.quote <= line.terms)
-        ]
+        return [word for word in dict.fromkeys(found) if not word.is_in(line)]
 
     def _named(self, line: Line) -> list[_Fact]:
         """The past facts that a line speaks of. Whoever has died or left is gone in later lines too."""
@@ -178,14 +187,16 @@ class Lineage:
         for sign in fact.signs:
             self._by_sign.setdefault(min(sign), set()).add(fact.id)
 
-    def _add_updates(self, note: Note) -> None:
+    def add_updates(
+        self, note_id: str, time: float, statements: Iterable[Statement], extracted: bool
+    ) -> None:
         # Where an extractor has read a message its facts tell what has changed, though it may miss a revocation.
-        for said in (one for one in note.statements if one.role == "instruction" or not note.extracted):
-            for earlier, start in said.updates:
-                word = LastWord(note.id, _terms(note.text[said.start : said.end]), guessed=True)
-                update = _Update(start, word, note.time.timestamp(), said.role == "instruction")
-                self._updates[earlier].setdefault(note.id, []).append(update)
-                self._updated.setdefault(note.id, set()).add(earlier)
+        for said in statements:
+            revokes = said.role == "instruction"
+            for earlier, start in said.updates if revokes or not extracted else ():
+                update = _Update(start, LastWord(note_id, _NO_TERMS, said.start), time, revokes)
+                self._updates[earlier].setdefault(note_id, []).append(update)
+                self._updated.setdefault(note_id, set()).add(earlier)
 
     def _drop(self, note_id: str) -> None:
         self._corrected.pop(note_id, None)

@@ -74,9 +74,8 @@ class _Packer:
     def _drop_facts_of(self, rows: Sequence[int]) -> None:
         """A sentence that is shown says what the facts from it do."""
         index = self._index
-        said = (
-            row for row in rows if self._ranking.discreet and index["flags"][row] & traits.KINDS["message"]
-        )
+        quoted = (row for row in rows if self._ranking.discreet and index.lineage.twins(index.ids[row]))
+        said = (row for row in quoted if index["flags"][row] & traits.KINDS["message"])
         for fact in [fact for row in said for fact in index.lineage.facts_in(self._line(row))]:
             if own := self.taken.pop(fact, None):
                 self.left += SOURCE + int(index["cost"][own].sum())
@@ -117,6 +116,8 @@ class _Packer:
     def _told_by_twin(self, line: Line) -> bool:
         """A fact whose sentence is shown, or a sentence that says no more than the facts from it that are."""
         index = self._index
+        if not index.lineage.twins(line.id):
+            return False
         twins = (one for twin in index.lineage.twins(line.id) for one in index.rows_of(twin))
         shown = [one for one in twins if one in self.taken.get(index.ids[one], ()) or self._held(one)]
         return self._ranking.discreet and self._says_no_more(line, shown)
@@ -151,6 +152,8 @@ class _Packer:
     def _rows_of(self, word: LastWord) -> list[int]:
         index = self._index
         rows = [row for row in index.rows_of(word.id) if not index["flags"][row] & traits.WRONG]
+        if word.start is not None:
+            return [row for row in rows if index["end"][row] > word.start][:1]
         return [row for row in rows if covers(word.quote, index.terms_of(row))][:2] or rows[:1]
 
     def _line(self, row: int) -> Line:

@@ -139,12 +139,12 @@ class Recaller:
         self.mirrors.close()
         self._embedding.close()
 
-    def look_ahead(self, space: Space, words: str, time: datetime, zone: tzinfo) -> Ahead | None:
+    def look_ahead(self, space: Space, words: str) -> Ahead | None:
         """Begin to embed a turn's words, which is half of a recall, while its request is matched and trimmed."""
         if (index := self.indexes.peek(space)) is None or index.vectors is None:
             return None
-        prompt = prompts.read(words, (), time, zone, index.speakers)
-        return self._embedding.begin_query(index.vectors.meaning, prompt.text)
+        text = prompts.embedded_text(words, set(index.speakers) - {0})
+        return self._embedding.begin_query(index.vectors.meaning, text)
 
     def recall(self, state: SpaceState, query: Query, policy: Policy) -> Recalled:
         """The notes for one turn. Pins are never among them, and fragments have a budget of their own."""

@@ -25,6 +25,7 @@ from memthru.save.statements import (
     Stated,
     is_sensitive,
     is_statement,
+    may_update,
     role_of,
     statement_of,
 )
@@ -177,18 +178,19 @@ def _of_messages(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None, acted: bool
 ) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
-    earlier: list[Stated] | None = None
+    earlier: list[Stated] = []
+    stored = _stated(conn, space, messages, meaning)  # It is read once, and only if a sentence needs it.
     for message, sentences in zip(messages, _read(conn, space, messages, meaning), strict=True):
         statements: list[Statement] = []
         for sentence in sentences:
             if is_statement(sentence) and _is_own(conn, space, sentence, acted):
-                earlier = list(_stated(conn, space, messages, meaning)) if earlier is None else earlier
+                earlier[:0] = stored if may_update(sentence) else ()
                 statements.append(statement_of(sentence, earlier))
                 earlier.append(Stated.of(message, statements[-1], sentence.vector))
         # The profile must find a message that overtakes one of its lines, so it takes that line's role too.
         updated = {place for one in statements for place in one.updates}
         roles = {one.role for one in statements} | {
-            one.statement.role for one in earlier or () if (one.message.id, one.statement.start) in updated
+            one.statement.role for one in earlier if (one.message.id, one.statement.start) in updated
         }
         found[message.id] = {
             "statements": tuple(statements),
@@ -202,10 +204,7 @@ def _read(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None
 ) -> Iterator[list[Sentence]]:
     intents = meaning.intents if meaning else Intents()
-
-    def scaled(cosine: float) -> float:
-        return float(meaning.scaled(np.array(cosine))) if meaning else cosine
-
+    scaled = meaning.scaled if meaning else np.asarray
     for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
         scores = intents.scores([message.text[start:end] for start, end in rows], np.array([*rows.values()]))
         yield [
@@ -229,15 +228,16 @@ def _vectors(
 ) -> Iterator[dict[Span, Floats]]:
     """Each sentence's vector, of length 1 or all zeros. Where a stored row joins several, it is the longest one's."""
     stored = vectors.of(conn, space, meaning.label, (message.id for message in messages)) if meaning else {}
+    none = np.zeros(meaning.width if meaning else 1, np.float32)
     for message in messages:
-        found = dict.fromkeys(
-            sentence_spans(message.text), np.zeros(meaning.width if meaning else 1, np.float32)
-        )
+        found = dict.fromkeys(sentence_spans(message.text), none)
         if meaning and message.id in stored:
             rows = np.frombuffer(stored[message.id], np.int8).reshape(-1, meaning.stride)[:, : meaning.width]
             for (start, end), row in zip(spans_of(message), rows.astype(np.float32), strict=False):
                 if within := [span for span in found if start <= span[0] < end]:
-                    found[max(within, key=lambda span: span[1] - span[0])] = row / max(np.linalg.norm(row), 1)
+                    found[max(within, key=lambda span: span[1] - span[0])] = row / max(
+                        float(row @ row) ** 0.5, 1
+                    )
         yield found
 
 

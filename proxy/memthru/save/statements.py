@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from memthru.notes import Note, Role, Statement
 from memthru.recall.embedders import Floats
 from memthru.text.detection import is_english
@@ -29,7 +31,7 @@ _SAME_MATTER = 0.38  # the cosine with an earlier statement; more if the change 
 _RARE_WORD = 0.1  # what a shared word adds to it, if few statements have it; a name adds as much again
 _MOST_SHARED, _MOST_OVERTAKEN = 3, 4
 _SITTING = timedelta(hours=12)
-_ONE_AT_A_TIME = ("of_home", "of_work", "of_diet", "of_vehicle")
+_ONE_AT_A_TIME: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_vehicle")
 _LASTING = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
 _FIRST_PERSON = word_list("first_person", "en")
 
@@ -42,7 +44,7 @@ class Sentence(NamedTuple):
     scores: Scores
     vector: Floats
     """Of length 1, or all zeros."""
-    scaled: Callable[[float], float]
+    scaled: Callable[[Floats], Floats]
     """Puts a cosine of its embedder on the usual scale."""
 
     @property
@@ -96,6 +98,13 @@ def is_statement(sentence: Sentence) -> bool:
     if max(scores["relayed"], scores["unreal"]) >= _CLEAR:
         return False
     return not any(is_pasted(sentence.message.text, (at, end)) for at in (start, (start + end) // 2, end - 2))
+
+
+def may_update(sentence: Sentence) -> bool:
+    """False where `statement_of` would take no notice of earlier statements."""
+    scores = sentence.scores
+    told = max(scores["revoke"], scores["change"]) >= _WIDE
+    return told or any(scores[matter] >= _CLEAR for matter in _ONE_AT_A_TIME)
 
 
 def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
@@ -161,16 +170,15 @@ def _nearest(
     rare = {term for term, count in counts.items() if count <= 2 + len(before) // 50}
     names = rare & _terms(" ".join(word for word in sentence.text.split()[1:] if word[0].isupper()))
 
-    def nearness(one: Stated) -> float:
-        shared = len(one.terms & rare) + len(one.terms & names)
-        if one.vector.any() and sentence.vector.any():
-            return sentence.scaled(float(one.vector @ sentence.vector)) + _RARE_WORD * min(
-                shared, _MOST_SHARED
-            )
-        return 2 * _RARE_WORD * shared
-
-    nearest = max(reversed(rivals), key=nearness)
-    return [nearest] if nearness(nearest) >= _SAME_MATTER + max(0.0, _SURE - told) / 4 else []
+    vectors = np.array([one.vector for one in rivals])
+    shared = np.array([len(one.terms & rare) + len(one.terms & names) for one in rivals])
+    nearness = np.where(
+        vectors.any(axis=1) & sentence.vector.any(),
+        sentence.scaled(vectors @ sentence.vector) + _RARE_WORD * np.minimum(shared, _MOST_SHARED),
+        2 * _RARE_WORD * shared,
+    )
+    nearest = len(rivals) - 1 - int(nearness[::-1].argmax())
+    return [rivals[nearest]] if nearness[nearest] >= _SAME_MATTER + max(0.0, _SURE - told) / 4 else []
 
 
 def _terms(text: str) -> frozenset[int]:

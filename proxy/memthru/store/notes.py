@@ -91,10 +91,16 @@ def from_row(row: Sequence[Any]) -> Note:
     if values["expires_at"] and values["expires_at"].timestamp() <= time.time():
         values["hidden"] = values["hidden"] or "expired"
     values["until"] = values["until"] and date.fromisoformat(values["until"])
-    values["statements"] = tuple(
-        Statement(*row)._replace(updates=tuple(map(tuple, row[5]))) for row in values["statements"] or ()
-    )
+    values["statements"] = statements_from(values["statements"])
     return Note(**values)
+
+
+def statements_from(stored: Sequence[Any] | None) -> tuple[Statement, ...]:
+    return (
+        tuple([Statement(*row)._replace(updates=tuple(map(tuple, row[5]))) for row in stored])
+        if stored
+        else ()
+    )
 
 
 def fetch(conn: Connection, query: Select[Any]) -> list[Note]:

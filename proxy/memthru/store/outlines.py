@@ -1,12 +1,13 @@
 """Reading a whole space for its index. Most notes are plain messages, of which it needs no more than an outline."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import and_, bindparam, case, select, tuple_
+from sqlalchemy import Text, and_, bindparam, case, cast, select, tuple_
 
 from memthru.notes import Source, Space
 from memthru.store.database import Connection
+from memthru.store.profile import JUDGED
 from memthru.store.tables import notes, vectors
 
 
@@ -23,21 +24,28 @@ class Outline(NamedTuple):
     importance: float | None
     emotion: float | None
     sensitive: bool | None
+    extracted: bool
     version: int
+    statements: list[Any] | None
+    """As they are stored, and only if one of them overtakes another."""
     sentences: bytes | None
     """What is stored beside its vectors. None where there is more to the note than this, so it must be read whole."""
 
 
+_OPTIONS = cast(notes.c.options, Text)
+_UPDATING = case((cast(notes.c.statements, Text).like('%[["%'), notes.c.statements))
 _PLAIN = and_(
     notes.c.kind == "message",
     notes.c.version <= bindparam("up_to"),
     notes.c.helpful == 0,
     ~notes.c.pinned,
     ~notes.c.confirmed,
-    *(column.is_(None) for column in notes.c["hidden", "expires_at", "options", "statements"]),
+    *(column.is_(None) for column in notes.c["hidden", "expires_at"]),
+    # The judge's list of what it has set is the only option that means nothing to the index.
+    notes.c.options.is_(None) | (_OPTIONS.like(f'{{"{JUDGED}":{{%') & _OPTIONS.not_like("%}_%}")),
 )
 _PAGE = (
-    select(*notes.c[Outline._fields[:-1]], case((_PLAIN, vectors.c.sentences)))
+    select(*notes.c[Outline._fields[:-2]], _UPDATING, case((_PLAIN, vectors.c.sentences)))
     .outerjoin(vectors, (vectors.c.space == notes.c.space) & (vectors.c.note_id == notes.c.id))
     .where(
         notes.c.space == bindparam("space"),

@@ -61,6 +61,8 @@ def language_of(found: Sequence[str]) -> str | None:
 
 def _by_script(found: list[str]) -> str | None:
     other = [word for word in found if not word.isascii() and not _LATIN.match(word)]
+    if not other:
+        return None
     # Two characters of a script without spaces are about a word. A lone Greek letter is a symbol.
     count = sum(len(word) / 2 if IS_UNSPACED.match(word) else len(word) > 1 for word in other)
     if count <= len(_ENGLISH.intersection(found)) or 4 * count < len(found) - len(other):

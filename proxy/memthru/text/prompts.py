@@ -101,6 +101,12 @@ def read(
     )
 
 
+def embedded_text(text: str, speakers: Container[int]) -> str:
+    """`Prompt.text` alone."""
+    typed = _clipped(text)
+    return _as_the_speaker(shorthand.spelled_out(typed, words(typed)), speakers)[0].strip() or typed
+
+
 def names_in(text: str) -> list[str]:
     """The words with a capital that do not open a sentence."""
     return _CAPITALISED.findall(text)

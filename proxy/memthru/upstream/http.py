@@ -1,10 +1,11 @@
 """An upstream with a base URL: bytes go there and bytes come back, with no retries."""
 
 import asyncio
+import base64
 import os
 import urllib.request
 from collections.abc import AsyncIterator
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
 import aiohttp
@@ -29,7 +30,7 @@ class HttpProvider:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._extensions = {"timeout": httpx.Timeout(timeout, connect=_CONNECT_SECONDS).as_dict()}
-        self._clients: dict[asyncio.AbstractEventLoop, dict[str, httpx.AsyncClient]] = {}
+        self._clients: dict[asyncio.AbstractEventLoop, dict[str, AiohttpTransport]] = {}
 
     async def send(
         self, to: Destination, path: str, query: str, headers: dict[str, str], body: Json
@@ -44,16 +45,18 @@ class HttpProvider:
         # A compressor holds a stream's first words back.
         headers = {"user-agent": "memthru"} | headers | {"accept-encoding": "identity"}
         try:
+            url, login = _parsed(_url(to, path, query))
+            headers |= {"authorization": login} if login else {}
             request = httpx.Request(
                 method,
-                _url(to, path, query),
+                url,
                 headers=httpx.Headers(headers, encoding="latin-1").raw,
                 content=body,
                 extensions=self._extensions,
             )
             # The socket's own timeout starts only once the request is sent, and a stalled server reads nothing.
             async with asyncio.timeout(self._timeout):
-                response = await self._client(to).send(request, stream=True)
+                response = await self._transport(to).handle_async_request(request)
         except _FAILURES as error:
             raise self._failure(to, error) from None
         except (ValueError, httpx.InvalidURL):
@@ -74,19 +77,17 @@ class HttpProvider:
         for client in self._clients.pop(asyncio.get_running_loop(), {}).values():
             await client.aclose()
 
-    def _client(self, to: Destination) -> httpx.AsyncClient:
+    def _transport(self, to: Destination) -> AiohttpTransport:
+        """With no client around it, since users share these connections and so must share no cookies."""
         clients = self._clients.setdefault(asyncio.get_running_loop(), {})
         if to.upstream not in clients:
             # The session has the TLS settings, so the transport need not load certificates of its own.
-            transport = AiohttpTransport(client=_session, proxy=proxy_for(to), verify=False)
-            # Users share these connections, so they must not share cookies.
-            no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
-            clients[to.upstream] = httpx.AsyncClient(transport=transport, cookies=no_cookies)
+            clients[to.upstream] = AiohttpTransport(client=_session, proxy=proxy_for(to), verify=False)
         return clients[to.upstream]
 
     async def _chunks(self, to: Destination, response: httpx.Response) -> AsyncIterator[bytes]:
         try:
-            # With nothing to decode, httpx's two further layers would double what a chunk costs.
+            # With nothing to decode, httpx's further layers would double what a chunk costs.
             plain = "content-encoding" not in response.headers and isinstance(
                 response.stream, httpx.AsyncByteStream
             )
@@ -127,6 +128,14 @@ def _session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), max_field_size=32 * 1024
     )
+
+
+@lru_cache(64)
+def _parsed(address: str) -> tuple[httpx.URL, str | None]:
+    """The URL without its user and password, and the header that carries those."""
+    url = httpx.URL(address)
+    login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+    return url.copy_with(userinfo=b""), f"Basic {login}" if url.userinfo else None
 
 
 def _url(to: Destination, path: str, query: str) -> str:
