@@ -102,10 +102,15 @@ def upstream(folder: Path) -> AbstractContextManager[Running]:
 def memthru(
     folder: Path, behind: Running, checkout: Path | None = None, **settings: str
 ) -> AbstractContextManager[Running]:
-    """With every default: the embedder, extraction and summaries are on. `checkout` names another version's."""
+    """The embedder, extraction and summaries are on, and no daily allowance spares any work.
+
+    `checkout` names another version's source.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     settings |= {"upstream": f"{behind.url}/v1", "window": "128000", "data": str(folder / "data")}
-    settings |= {} if checkout else {"anthropic_upstream": settings["upstream"]}
+    settings |= (
+        {} if checkout else {"anthropic_upstream": settings["upstream"], "extract_tokens_per_day": "0"}
+    )
     env = {f"MEMTHRU_{name.upper()}": value for name, value in settings.items()}
     env |= {"MEMTHRU_KEYS": f"default:{_KEY}"} | ({"PYTHONPATH": str(checkout / "proxy")} if checkout else {})
     return _run([sys.executable, "-m", "memthru", "serve", "--port"], "/healthz", folder / "memthru.log", env)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, TypeVar
 
 from memthru.errors import MemthruError, StoreError
@@ -109,7 +110,7 @@ class Worker:
         for _ in range(_FLUSH_PASSES):
             due = [
                 job
-                for job in await self._listed(space)
+                for job in await self._read(partial(jobs.listed, space=space))
                 if job.kind in self._lanes and self._usable(job) and (job.id, job.round) not in given_up
             ]
             if not due:
@@ -178,7 +179,7 @@ class Worker:
         """Run a job to its end, or wait for whoever is running it."""
         waited = False
         while True:
-            found = next((other for other in await self._listed(job.space) if other.id == job.id), None)
+            found = await self._read(partial(jobs.get, job_id=job.id))
             if found is None or not self._usable(found):
                 return "done"
             if (found.leased_until or 0) > time.time():
@@ -252,12 +253,12 @@ class Worker:
 
         return await asyncio.to_thread(transact)
 
-    async def _listed(self, space: Space) -> list[Job]:
-        def read() -> list[Job]:
+    async def _read(self, read: Callable[[Connection], T]) -> T:
+        def look() -> T:
             with self._db.read() as conn:
-                return jobs.listed(conn, space)
+                return read(conn)
 
-        return await asyncio.to_thread(read)
+        return await asyncio.to_thread(look)
 
     def _usable(self, job: Job) -> bool:
         return job.credential is None or job.credential in self._keyring

@@ -20,7 +20,6 @@ from memthru.recall.meaning import HEADS, Meaning, hundredths
 from memthru.recall.postings import Postings, Rows
 from memthru.recall.rows import NewRows, felt, rows_of
 from memthru.recall.vectors import Vectors, grown
-from memthru.store.notes import statements_from
 from memthru.store.outlines import Outline
 from memthru.text.intents import CUTOFF, Intent, Intents
 
@@ -183,8 +182,8 @@ class Index:
             for part in (self.fragments, self.graph, self.lineage):
                 part.apply(whole, removed)
             for one in changed:
-                if isinstance(one, Outline) and one.statements:
-                    self.lineage.add_updates(one.id, one.time, statements_from(one.statements), one.extracted)
+                if isinstance(one, Outline) and one.stored_statements:
+                    self.lineage.add_updates(one.id, one.time, one.statements, one.extracted)
         return returned
 
     def use(self, meaning: Meaning) -> None:

@@ -113,16 +113,17 @@ class Indexes:
             if state.epoch != index.epoch and (index.version or index.size > 1):
                 index.apply((), notes.removed_since(conn, space, index.version))
             returned: list[str] = []
-            for changed in self._changed(conn, index, state):
-                unread = [
-                    one.id for one in changed if isinstance(one, Note) and meaning and not index.holds(one)
-                ]
-                returned += index.apply(changed, (), vectors.sentences_of(conn, space, unread))
-                yield
+            start = index.version if meaning and meaning.label == entry.label else 0
+            if index.version or index.size > 1:
+                for changed in notes.changed_since(conn, space, index.version, _BATCH):
+                    returned += _take_in(conn, index, changed, meaning)
+                    yield
+            else:
+                yield from self._load(conn, index, state, meaning)
+                start = state.version
             if meaning is None:
                 return
             index.use(meaning)
-            start = index.version if meaning.label == entry.label else 0
             for stored in vectors.since(conn, space, meaning.label, start):
                 index.put_vectors(stored)
                 yield
@@ -130,15 +131,14 @@ class Indexes:
                 index.put_vectors(vectors.of(conn, space, meaning.label, returned))
             entry.label = meaning.label
 
-    def _changed(
-        self, conn: Connection, index: Index, state: SpaceState
-    ) -> Iterator[Sequence[Note | Outline]]:
-        """Batches of the notes that the index has yet to take in. An empty one gets outlines where they will do."""
-        if index.version or index.size > 1:
-            yield from notes.changed_since(conn, state.space, index.version, _BATCH)
-            return
-        stamp = traits.stamp(self._zone)
-        for page in outlines.of_space(conn, state.space, state.version, _OUTLINES):
+    def _load(
+        self, conn: Connection, index: Index, state: SpaceState, meaning: Meaning | None
+    ) -> Iterator[None]:
+        """Fill an empty index with notes and their vectors, from outlines wherever those will do."""
+        if meaning:
+            index.use(meaning)
+        stamp, label = traits.stamp(self._zone), meaning.label if meaning else ""
+        for page in outlines.of_space(conn, state.space, label, state.version, _OUTLINES):
             wanted = [at for at, one in enumerate(page) if not (one.sentences or b"").startswith(stamp)]
             # A batch ends after so many whole notes, since those may be slow to read.
             ends = [*wanted[_BATCH::_BATCH], len(page)]
@@ -146,7 +146,18 @@ class Indexes:
                 ids = {page[at].id for at in wanted[number * _BATCH :][:_BATCH]}
                 whole = notes.get(conn, state.space, ids)
                 gone = ids - whole.keys()
-                yield [whole.get(one.id, one) for one in page[start:end] if one.id not in gone]
+                batch = [whole.get(one.id, one) for one in page[start:end] if one.id not in gone]
+                _take_in(conn, index, batch, meaning)
+                made = {one.id: one.vectors for one in batch if isinstance(one, Outline) and one.vectors}
+                index.put_vectors(made | vectors.of(conn, state.space, label, whole if meaning else ()))
+                yield
+
+
+def _take_in(
+    conn: Connection, index: Index, batch: Sequence[Note | Outline], meaning: Meaning | None
+) -> list[str]:
+    unread = [one.id for one in batch if meaning and isinstance(one, Note) and not index.holds(one)]
+    return index.apply(batch, (), vectors.sentences_of(conn, index.space, unread))
 
 
 def _finish(steps: Iterator[None]) -> None:

@@ -1,8 +1,8 @@
 """The index's rows for a batch of notes, made with array operations from their packed sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ class NewRows(NamedTuple):
 
 def rows_of(notes: Sequence[Note | Outline], packed: Sequence[bytes], zone: tzinfo) -> NewRows:
     columns, terms, siblings = traits.unpacked(packed)
-    own = np.array([_of_note(note, zone) for note in notes], list(_OF_NOTE.items())).repeat(siblings)
+    own = np.array(list(_of_notes(notes, zone)), list(_OF_NOTE.items())).repeat(siblings)
     starts = siblings.cumsum() - siblings
     columns |= {name: own[name] for name in _OF_NOTE} | {"flags": columns["flags"] | own["flags"]}
     return NewRows(
@@ -54,31 +54,36 @@ def _weight(note: Note | Outline) -> tuple[float, float]:
     return 0.3 if note.importance is None else note.importance, note.emotion or 0.0
 
 
-def _of_note(note: Note | Outline, zone: tzinfo) -> tuple[float, ...]:
-    """The values of `_OF_NOTE`."""
-    speaker = speaker_of(note.speaker) if note.speaker else 0
-    if isinstance(note, Outline):
-        flags, sitting = (
-            _plain_flags(note.source, note.sensitive),
-            _sitting(note.conversation, note.time, zone),
-        )
-        return flags, note.time, note.seq, sitting, speaker, *_weight(note), 0.0
-    time = note.time.timestamp()
-    sitting = _sitting(note.conversation, time, zone) if note.kind == "message" else hash(note.id)
-    return traits.flags_of(note), time, note.seq, sitting, speaker, *felt(note)
+def _of_notes(notes: Sequence[Note | Outline], zone: tzinfo) -> Iterator[tuple[float, ...]]:
+    """Each one's values of `_OF_NOTE`."""
+    sitting_of, speakers = cache(partial(_sitting, zone)), cache(speaker_of)
+    for note in notes:
+        if isinstance(note, Outline):
+            flags, sitting = (
+                _plain_flags(note.source, note.sensitive),
+                sitting_of(note.conversation, note.time // _QUARTER_HOUR),
+            )
+            yield flags, note.time, note.seq, sitting, speakers(note.speaker), *_weight(note), 0.0
+        else:
+            time = note.time.timestamp()
+            sitting = (
+                sitting_of(note.conversation, time // _QUARTER_HOUR)
+                if note.kind == "message"
+                else hash(note.id)
+            )
+            yield traits.flags_of(note), time, note.seq, sitting, speakers(note.speaker), *felt(note)
 
 
 @lru_cache(16)
 def _plain_flags(source: Source, sensitive: bool | None) -> int:
-    return traits.flags_of(Note(kind="message", text="", time=now(), source=source, sensitive=sensitive))
+    return traits.flags_of(
+        Note(kind="message", text="", time=now(), source=source, sensitive=bool(sensitive))
+    )
 
 
-def _sitting(conversation: str | None, time: float, zone: tzinfo) -> int:
-    """One day of one conversation. A day ends at four in the morning."""
-    return hash((conversation, (time + _offset(time // _QUARTER_HOUR, zone) - _NIGHT) // 86400))
-
-
-@lru_cache(64)
-def _offset(quarter: float, zone: tzinfo) -> float:
-    time = datetime.fromtimestamp(0, UTC) + timedelta(seconds=quarter * _QUARTER_HOUR)
-    return (zone.utcoffset(time.replace(tzinfo=None)) or timedelta()).total_seconds()
+def _sitting(zone: tzinfo, conversation: str | None, quarter: float) -> int:
+    """One day of one conversation. A day ends at four in the morning, and so on a quarter of an hour in any zone."""
+    seconds = quarter * _QUARTER_HOUR
+    time = datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+    offset = zone.utcoffset(time.replace(tzinfo=None)) or timedelta()
+    return hash((conversation, (seconds + offset.total_seconds() - _NIGHT) // 86400))

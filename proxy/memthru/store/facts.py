@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import BigInteger, bindparam, case, func, select
 
-from memthru.notes import USER, Note, Space
+from memthru.notes import USER, Note, Space, by_time
 from memthru.store import notes, summaries, timeline
 from memthru.store.database import Change, Connection, batches
 from memthru.store.notes import COLUMNS, CURRENT, select_in, slot
@@ -16,10 +16,35 @@ EXTRACT = "extract"
 
 _OF_SLOT = select(*COLUMNS).where(table.c.space == bindparam("space"), table.c.slot == bindparam("slot"))
 _OUTLINES = _OF_SLOT.with_only_columns(*table.c["id", "value", "time", "valid_until", "hidden"])
-_DUE = (
-    table.update()
-    .where(table.c.space == bindparam("in_space"), table.c.id.in_(bindparam("ids", expanding=True)))
-    .values(extract_due=bindparam("due"))
+_THESE = table.update().where(
+    table.c.space == bindparam("in_space"), table.c.id.in_(bindparam("ids", expanding=True))
+)
+_DUE = _THESE.values(extract_due=bindparam("due"))
+# A message's own statements no longer speak for it then, which caches and indexes must learn.
+_EXTRACTED = _THESE.values(
+    extract_due=None,
+    extracted=True,
+    version=case((table.c.statements.is_(None), table.c.version), else_=bindparam("now", type_=BigInteger)),
+)
+_IN_CHAT, _IN_SIGHT = table.c.conversation == bindparam("chat"), table.c.hidden.is_(None)
+_KNOWN = notes.prepared(table.c.kind == "fact", table.c.key.is_not(None), CURRENT, newest=True)
+_WAITING = {
+    (named, newest): notes.prepared(
+        table.c.extract_due.is_not(None),
+        _IN_SIGHT,
+        _IN_CHAT if named else table.c.conversation.is_(None),
+        newest=newest,
+    )
+    for named in (False, True)
+    for newest in (False, True)
+}
+_BEFORE = notes.prepared(
+    _IN_CHAT,
+    table.c.kind == "message",
+    _IN_SIGHT,
+    table.c.time <= bindparam("latest"),
+    (table.c.time < bindparam("earliest")) | (table.c.seq < bindparam("before")),
+    newest=True,
 )
 
 
@@ -127,8 +152,7 @@ def _follow(change: Change, message_ids: Sequence[str]) -> list[Note]:
 
 def known(conn: Connection, space: Space, limit: int) -> list[Note]:
     """The newest current facts."""
-    query = select_in(space, table.c.kind == "fact", table.c.key.is_not(None), CURRENT)
-    return notes.fetch(conn, query.order_by(table.c.time.desc(), table.c.seq.desc()).limit(limit))
+    return _KNOWN(conn, space, limit)
 
 
 def mark_due(change: Change, ids: Iterable[str], due: bool = True) -> None:
@@ -138,37 +162,26 @@ def mark_due(change: Change, ids: Iterable[str], due: bool = True) -> None:
 
 def mark_extracted(change: Change, ids: Iterable[str]) -> None:
     for batch in batches(ids):
-        these = table.update().where(table.c.space == change.space.id, table.c.id.in_(batch))
-        change.conn.execute(these.values(extract_due=None, extracted=True))
-        # Their own sentences no longer speak for them, which caches and indexes must learn.
-        change.conn.execute(these.where(table.c.statements.is_not(None)).values(version=change.version))
+        change.conn.execute(_EXTRACTED, {"in_space": change.space.id, "ids": batch, "now": change.version})
 
 
 def due(conn: Connection, space: Space, conversation: str, limit: int, newest: bool = False) -> list[Note]:
     """Messages that wait for the extractor, in the order said. A hidden one waits until it returns."""
-    waiting = select_in(
-        space,
-        table.c.extract_due.is_not(None),
-        table.c.hidden.is_(None),
-        (table.c.conversation == conversation) if conversation else table.c.conversation.is_(None),
-    )
-    order = (table.c.time.desc(), table.c.seq.desc()) if newest else (table.c.time, table.c.seq)
-    return sorted(notes.fetch(conn, waiting.order_by(*order).limit(limit)), key=lambda n: (n.time, n.seq))
+    return by_time(_WAITING[bool(conversation), newest](conn, space, limit, chat=conversation))
 
 
 def before(conn: Connection, space: Space, message: Note, limit: int) -> list[Note]:
     """The messages that led up to this one, oldest first."""
     if message.conversation is None:
         return []
-    query = select_in(
-        space,
-        table.c.conversation == message.conversation,
-        table.c.kind == "message",
-        table.c.hidden.is_(None),
-        table.c.time <= message.time.timestamp() + 1e-5,
-        (table.c.time < message.time.timestamp() - 1e-5) | (table.c.seq < message.seq),
-    )
-    return notes.fetch(conn, query.order_by(table.c.time.desc(), table.c.seq.desc()).limit(limit))[::-1]
+    time = message.time.timestamp()
+    place = {
+        "chat": message.conversation,
+        "latest": time + 1e-5,
+        "earliest": time - 1e-5,
+        "before": message.seq,
+    }
+    return _BEFORE(conn, space, limit, **place)[::-1]
 
 
 def unchanged(conn: Connection, space: Space, shown: Sequence[Note]) -> bool:

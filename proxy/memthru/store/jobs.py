@@ -58,7 +58,8 @@ _UNLEASED = {"lease": None, "leased_until": None}
 
 
 def _job(row: Row[Any]) -> Job:
-    values = {name: getattr(row, name) for name in Job.__slots__}
+    columns = row._asdict()
+    values = {name: columns[name] for name in Job.__slots__}
     values.update(space=Space(row.tenant, row.user, row.persona), payload=row.payload or {})
     return Job(**values)
 
@@ -162,7 +163,7 @@ def claim(
     if found is None:
         return None
     conn.execute(_LEASE, {"job": found, "lease": secrets.token_hex(8), "leased_until": now + seconds})
-    return _job(conn.execute(_BY_ID, {"job": found}).one())
+    return get(conn, found)
 
 
 def _change(conn: Connection, job: Job, **values: object) -> bool:
@@ -200,6 +201,11 @@ def retry_failed(conn: Connection, space: Space) -> int:
 
 def spaces_with(kind: str) -> Select[Any]:
     return select(jobs.c.space).where(jobs.c.kind == kind)
+
+
+def get(conn: Connection, job_id: int) -> Job | None:
+    row = conn.execute(_BY_ID, {"job": job_id}).first()
+    return _job(row) if row else None
 
 
 def listed(conn: Connection, space: Space) -> list[Job]:

@@ -5,7 +5,7 @@ import json
 import time
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -34,6 +34,7 @@ CURRENT = SHOWN & ((notes.c.kind != "fact") | notes.c.valid_until.is_(None))
 # The first term lets SQLite use the partial index, and the second makes it prefer that one.
 PINNED = and_(text("pinned"), notes.c.pinned == true(), SHOWN)
 
+_ALL = select(*COLUMNS)
 _BY_IDS = select(*COLUMNS).where(
     notes.c.space == bindparam("space"), notes.c.id.in_(bindparam("ids", expanding=True))
 )
@@ -71,7 +72,7 @@ def slot(subject: str | None, key: str | None) -> str | None:
 
 def select_in(space: Space, *conditions: ColumnElement[bool]) -> Select[Any]:
     """In the user's view of a space, this leaves internal notes out."""
-    query = select(*COLUMNS).where(notes.c.space == space.id, *conditions)
+    query = _ALL.where(notes.c.space == space.id, *conditions)
     return query.where(~notes.c.internal) if space.as_user else query
 
 
@@ -91,11 +92,11 @@ def from_row(row: Sequence[Any]) -> Note:
     if values["expires_at"] and values["expires_at"].timestamp() <= time.time():
         values["hidden"] = values["hidden"] or "expired"
     values["until"] = values["until"] and date.fromisoformat(values["until"])
-    values["statements"] = statements_from(values["statements"])
+    values["statements"] = _statements(values["statements"])
     return Note(**values)
 
 
-def statements_from(stored: Sequence[Any] | None) -> tuple[Statement, ...]:
+def _statements(stored: Sequence[Any] | None) -> tuple[Statement, ...]:
     return (
         tuple([Statement(*row)._replace(updates=tuple(map(tuple, row[5]))) for row in stored])
         if stored
@@ -103,8 +104,27 @@ def statements_from(stored: Sequence[Any] | None) -> tuple[Statement, ...]:
     )
 
 
-def fetch(conn: Connection, query: Select[Any]) -> list[Note]:
-    return [from_row(row) for row in conn.execute(query).all()]
+def fetch(conn: Connection, query: Select[Any], **values: Any) -> list[Note]:
+    return [from_row(row) for row in conn.execute(query, values).all()]
+
+
+def prepared(*conditions: ColumnElement[bool], newest: bool) -> Callable[..., list[Note]]:
+    """A `select_in` that every turn makes, in order of time. Building one costs more than running it.
+
+    It is called with a connection, a space, a limit, and the values of its conditions.
+    """
+    order = (notes.c.time.desc(), notes.c.seq.desc()) if newest else (notes.c.time, notes.c.seq)
+    whole = (
+        _ALL.where(notes.c.space == bindparam("space"), *conditions)
+        .order_by(*order)
+        .limit(bindparam("limit"))
+    )
+    views = {False: whole, True: whole.where(~notes.c.internal)}
+
+    def run(conn: Connection, space: Space, limit: int, **values: Any) -> list[Note]:
+        return fetch(conn, views[space.as_user], space=space.id, limit=limit, **values)
+
+    return run
 
 
 def _column(value: Any) -> Any:

@@ -10,7 +10,7 @@ from memthru.notes import Kind, Note, Space
 from memthru.store import notes
 from memthru.store.corrections import CORRECTED
 from memthru.store.database import Change, Connection, batches
-from memthru.store.notes import COLUMNS, CURRENT, select_in
+from memthru.store.notes import COLUMNS, CURRENT
 from memthru.store.tables import notes as table
 from memthru.store.tables import spaces
 
@@ -39,6 +39,19 @@ _SINCE = (
     select(*table.c["id", "kind", "role"])
     .where(_IN_SPACE, table.c.version > bindparam("version"))
     .limit(_MOST_CHANGES)
+)
+_TO_JUDGE = notes.prepared(_UNJUDGED, newest=False)
+_STATING = notes.prepared(
+    table.c.kind == "message",
+    table.c.statements.is_not(None),
+    table.c.hidden.is_(None),
+    table.c.time <= bindparam("latest"),
+    newest=True,
+)
+_MARK_JUDGED = (
+    table.update()
+    .where(table.c.space == bindparam("owner"), table.c.id.in_(bindparam("ids", expanding=True)))
+    .values(judged=True)
 )
 
 
@@ -99,9 +112,7 @@ def edited_since(note: Note, version: int) -> bool:
 
 def unjudged(conn: Connection, space: Space, limit: int) -> list[Note]:
     """Oldest first, since a statement is read against those before it."""
-    return notes.fetch(
-        conn, select_in(space).where(_UNJUDGED).order_by(table.c.time, table.c.seq).limit(limit)
-    )
+    return _TO_JUDGE(conn, space, limit)
 
 
 def spaces_to_judge(conn: Connection) -> list[Space]:
@@ -112,12 +123,9 @@ def spaces_to_judge(conn: Connection) -> list[Space]:
 
 def mark_judged(change: Change, ids: Iterable[str]) -> None:
     for batch in batches(ids):
-        these = table.update().where(table.c.space == change.space.id, table.c.id.in_(batch))
-        change.conn.execute(these.values(judged=True))
+        change.conn.execute(_MARK_JUDGED, {"owner": change.space.id, "ids": batch})
 
 
 def stated_before(conn: Connection, space: Space, message: Note, limit: int) -> list[Note]:
     """The newest earlier messages that hold statements."""
-    stating = (table.c.kind == "message", table.c.statements.is_not(None), table.c.hidden.is_(None))
-    query = select_in(space, *stating, table.c.time <= message.time.timestamp() + 1e-5)
-    return notes.fetch(conn, query.order_by(*_NEWEST).limit(limit))
+    return _STATING(conn, space, limit, latest=message.time.timestamp() + 1e-5)

@@ -3,10 +3,12 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sqlalchemy import select, union
+from sqlalchemy import bindparam, select, union
 
 from memthru.store.database import Connection, upsert
 from memthru.store.tables import keys, spaces, tenants
+
+_DEFAULTS = select(tenants.c.defaults).where(tenants.c.name == bindparam("tenant"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +28,7 @@ class Defaults:
 
 
 def get(conn: Connection, tenant: str) -> Defaults:
-    return Defaults.from_json(
-        conn.execute(select(tenants.c.defaults).where(tenants.c.name == tenant)).scalar()
-    )
+    return Defaults.from_json(conn.execute(_DEFAULTS, {"tenant": tenant}).scalar())
 
 
 def lock(conn: Connection, tenant: str) -> Defaults:

@@ -51,11 +51,11 @@ _BESIDE = (
     .values(model=bindparam("label"), data=bindparam("rows"), version=bindparam("now"))
 )
 _CURRENT = vectors.c.model == bindparam("model")
-_MADE = select(
-    vectors.c.note_id,
-    case((_CURRENT, vectors.c.data), else_=vectors.c.former_data).label("data"),
-    vectors.c.version,
-).where(vectors.c.space == bindparam("space"), _CURRENT | (vectors.c.former_model == bindparam("model")))
+_FORMER = vectors.c.former_model == bindparam("model")
+OF_MODEL = case((_CURRENT, vectors.c.data), (_FORMER, vectors.c.former_data)).label("data")
+_MADE = select(vectors.c.note_id, OF_MODEL, vectors.c.version).where(
+    vectors.c.space == bindparam("space"), _CURRENT | _FORMER
+)
 _SINCE = (
     _MADE.where(
         vectors.c.version >= bindparam("version"),
@@ -163,7 +163,7 @@ def since(conn: Connection, space: Space, model: str, version: int) -> Iterator[
     """Batches of this model's vectors that were stored after a version, by note."""
     place = {"space": space.id, "model": model, "version": version + 1, "after": ""}
     while rows := conn.execute(_SINCE, place).all():
-        yield {row.note_id: row.data for row in rows}
+        yield {note_id: data for note_id, data, _ in rows}
         if len(rows) < _PAGE:
             return
         place |= {"version": rows[-1].version, "after": rows[-1].note_id}
