@@ -32,7 +32,7 @@ def main() -> None:
     found, alone = [], []
     with (
         tempfile.TemporaryDirectory() as scratch,
-        proxy.running(Path(scratch) / "data", "hybrid", options.embedder) as ours,
+        proxy.running(Path(scratch), options.embedder) as ours,
     ):
         for language, entries in groupby(json_lines(options.diaries), lambda entry: entry["language"]):
             diary = list(entries)

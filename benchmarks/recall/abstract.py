@@ -12,10 +12,8 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.recall import proxy
-from benchmarks.recall.sets import UNRELATED, evidence_recall, json_lines
-from memthru.settings import Settings
+from benchmarks.recall.sets import DATA, EVERYDAY, UNRELATED, evidence_recall, json_lines
 
-_HERE = Path(__file__).parent
 _EVERYDAY, _LINES_A_CHAT = 300, 5
 _START = datetime(2025, 1, 6, 18, tzinfo=UTC)
 
@@ -46,22 +44,23 @@ def main() -> None:
     parser.add_argument("--among", type=Path, help="draw the everyday lines from this history.jsonl")
     parser.add_argument("--budget", type=int, default=500)
     parser.add_argument("--shuffles", type=int, default=3)
-    parser.add_argument("--embedder", default=Settings.model_fields["embedder"].default)
+    parser.add_argument("--embedder", default="english")
+    parser.add_argument("--cache", type=Path, help="the file that keeps the vectors")
     options = parser.parse_args()
 
-    everyday = (_HERE / "everyday.txt").read_text("utf-8").splitlines()
+    everyday = EVERYDAY
     if options.among:
         everyday = [line["content"] for line in json_lines(options.among)]
     if len(everyday) < _EVERYDAY:
         parser.error(f"{options.among} has fewer than {_EVERYDAY} lines")
     with (
         tempfile.TemporaryDirectory() as scratch,
-        proxy.running(Path(scratch) / "data", "hybrid", options.embedder) as ours,
+        proxy.running(Path(scratch), options.embedder, options.cache) as ours,
     ):
-        for number, file in enumerate(options.pairs or [_HERE / "pairs.jsonl"]):
+        for number, file in enumerate(options.pairs or [DATA / "pairs.jsonl"]):
             pairs = json_lines(file)
             scores: dict[str, list[float]] = {pair["asked"]: [] for pair in pairs}
-            quiet: dict[str, list[bool]] = {name: [] for name in UNRELATED}
+            quiet: list[bool] = []
             for seed in range(options.shuffles):
                 user, lines = f"{number}-{seed}", history([pair["said"] for pair in pairs], everyday, seed)
                 (written := Path(scratch) / "history.jsonl").write_text("\n".join(map(json.dumps, lines)))
@@ -70,11 +69,9 @@ def main() -> None:
                 for pair in pairs:
                     block = ours.block(user, pair["asked"], now, options.budget)
                     scores[pair["asked"]].append(evidence_recall([pair["said"]], block))
-                for name, prompts in UNRELATED.items():
-                    quiet[name] += [not ours.block(user, words, now, options.budget) for words in prompts]
+                quiet += [not ours.block(user, words, now, options.budget) for words in UNRELATED]
             print(f"{file.name}: {mean(map(mean, scores.values())):.3f} of {len(pairs)} statements found")
-            for name, silent in quiet.items():
-                print(f"  {name}: {mean(silent):.3f} got nothing")
+            print(f"  {mean(quiet):.3f} of unrelated prompts got nothing")
             for asked, found in scores.items():
                 if mean(found) < 0.5:
                     print(f"  missed: {asked}")

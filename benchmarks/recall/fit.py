@@ -14,14 +14,14 @@ from statistics import mean
 import numpy as np
 
 from benchmarks.recall import trials
-from benchmarks.recall.cache import CachedEmbedder
+from benchmarks.recall.cache import cached
 from benchmarks.recall.regression import Asked, fit
 from benchmarks.recall.sets import evidence_recall, histories, json_lines
 from benchmarks.recall.trials import FOLDS, Trial
 from memthru import tokens
 from memthru.notes import Note, Space
 from memthru.policy.recall import RecallPolicy
-from memthru.recall import block, embedders, packing, ranker, scores, selection
+from memthru.recall import block, packing, ranker, scores, selection
 from memthru.recall.index import Index
 from memthru.recall.meaning import Meaning, heard_in
 from memthru.recall.search import Search
@@ -75,7 +75,8 @@ def asked_of(case: Case) -> Asked:
             at = note.text.lower().find(words.lower())
             shared = min(end, at + len(words)) - max(start, at) if at >= 0 else len(words)
             worth[place] = max(worth[place], value * shared / len(words))
-    return Asked(case.trial.set, found, free & scores.answers(found), worth)
+    whole = all(words == case.notes[key].text for key, some in case.trial.wanted.items() for words, _ in some)
+    return Asked(case.trial, found, free & scores.answers(found), worth, whole)
 
 
 def shown(case: Case, model: ranker.Ranker) -> block.Block:
@@ -134,21 +135,18 @@ def parser() -> argparse.ArgumentParser:
 
 
 def load(options: argparse.Namespace) -> list[Case]:
-    meaning = None
-    if options.embedder != "none":
-        meaning = Meaning(
-            CachedEmbedder(
-                embedders.OnnxEmbedder(
-                    embedders.on_disk(options.embedder) or embedders.download(options.embedder)
-                ),
-                options.cache,
-            )
-        )
+    meaning = None if options.embedder == "none" else Meaning(cached(options.embedder, options.cache))
+    english = meaning and not meaning.multilingual
     strangers = [line["prompt"] for line in json_lines(options.strangers)]
     spaces = [*trials.of_histories(histories(options.sets), strangers), *trials.of_pairs(strangers)]
+    spaces += [
+        *trials.of_handbooks(strangers),
+        *trials.of_days(),
+        *(() if english else trials.of_languages()),
+    ]
     for place, file in enumerate(sorted(file for folder in options.lives for file in folder.glob("*.json"))):
         life = json.loads(file.read_text("utf-8"))
-        if meaning and not meaning.multilingual and life["language"] != "en":
+        if english and life["language"] != "en":
             continue
         spaces += [trials.of_life(file.stem, life, place % FOLDS, extracted) for extracted in (False, True)]
     return [case for space in spaces for case in cases_of(space, meaning)]

@@ -14,12 +14,12 @@ from zlib import crc32
 
 import numpy as np
 
+from benchmarks.recall.cache import CachedEmbedder
 from benchmarks.recall.sets import History, Question
 from memthru import tokens
 from memthru.notes import Note
 from memthru.recall import block, packing, passages
 from memthru.recall.block import Block, Shown, Span
-from memthru.recall.embedders import OnnxEmbedder
 from memthru.text import terms
 from memthru.text.words import words as words_of
 
@@ -40,8 +40,8 @@ class Passage(NamedTuple):
 
 
 class Peers:
-    def __init__(self, history: History, model: Path, cache: Path) -> None:
-        self._history, self._model, self._cache = history, model, cache
+    def __init__(self, history: History, embedder: CachedEmbedder, model: Path, work: Path) -> None:
+        self._history, self._embedder, self._model, self._work = history, embedder, model, work
         self._passages = [Passage(note, span) for note in history.notes for span in passages.split(note.text)]
 
     def bm25(self) -> list[list[int]]:
@@ -63,14 +63,14 @@ class Peers:
         return rankings
 
     def vectors(self) -> list[list[int]]:
-        asked = OnnxEmbedder(self._model).passages([question.words for question in self._history.questions])
+        asked = self._embedder.passages([question.words for question in self._history.questions])
         return np.argsort(-asked @ self._embedded.T)[:, :DEPTH].tolist()
 
     def mem0(self, python: str) -> list[list[int]]:
         texts = [one.text for one in self._passages]
         questions = [one.words for one in self._history.questions]
         file = (
-            self._cache / f"mem0-{crc32(json.dumps([str(self._model), texts, questions]).encode()):08x}.json"
+            self._work / f"mem0-{crc32(json.dumps([str(self._model), texts, questions]).encode()):08x}.json"
         )
         if not file.exists():
             file.write_text(
@@ -106,11 +106,7 @@ class Peers:
 
     @cached_property
     def _embedded(self) -> np.ndarray:
-        embedder, texts = OnnxEmbedder(self._model), [passage.text for passage in self._passages]
-        file = self._cache / f"{embedder.name}-{crc32(json.dumps(texts).encode()):08x}.npy"
-        if not file.exists():
-            np.save(file, embedder.passages(texts))
-        return np.load(file)
+        return self._embedder.passages([passage.text for passage in self._passages])
 
 
 def ask_mem0(

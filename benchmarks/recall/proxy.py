@@ -13,6 +13,7 @@ from urllib.parse import quote
 import httpx
 
 _BLOCK = re.compile(r"<memory>.*</memory>", re.DOTALL)
+_POLICY = 'version = 1\nprofile.budget = 0\nfacts.extract = false\nsummary.scope = "none"\n'
 
 
 class Proxy:
@@ -43,12 +44,15 @@ class Proxy:
 
 
 @contextmanager
-def running(data: Path, policy: str, embedder: str) -> Iterator[Proxy]:
-    settings = {"DATA": data, "UPSTREAM": "echo", "PORT": 0, "TIMEZONE": "UTC", "LOG_LEVEL": "warning"}
-    settings |= {"POLICY": policy, "EMBEDDER": embedder}
+def running(folder: Path, embedder: str, cache: Path | None = None) -> Iterator[Proxy]:
+    """With the default policy, less its profile and all that calls a model."""
+    (policy := folder / "recall-only.toml").write_text(_POLICY)
+    settings = {"DATA": folder / "data", "UPSTREAM": "echo", "PORT": 0, "TIMEZONE": "UTC"}
+    settings |= {"POLICY": policy, "EMBEDDER": embedder, "LOG_LEVEL": "warning"}
+    settings |= {"ANTHROPIC_UPSTREAM": "http://127.0.0.1:9/v1"}
     env = {name: value for name, value in os.environ.items() if not name.startswith("MEMTHRU_")}
     env |= {f"MEMTHRU_{name}": str(value) for name, value in settings.items()}
-    command = [sys.executable, "-m", "memthru", "serve"]
+    command = [sys.executable, "-m", *(("benchmarks.recall.cache", cache) if cache else ("memthru", "serve"))]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = next(

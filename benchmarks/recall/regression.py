@@ -7,23 +7,31 @@ from collections import Counter
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.recall.trials import Trial
 from memthru.policy.recall import Weights
 from memthru.recall import signals
 from memthru.recall.signals import Candidates, Flags
 
+_EVEN, _PUBLISHED = 0.7, 2.5
 # A weight that depends on the prompt is held nearer to 0 than one that always counts.
-_EVEN = 0.7
-_SHRINK, _SHRINK_DEPENDENT = 0.0003, 0.0015
+_SHRINK, _SHRINK_DEPENDENT = 0.0003, 0.005
+# More of these never counts against a line, so that a policy's weight for them means what it says.
+_RISING = ("keywords.", "topic.", "time.", "conversation.")
 
 
 class Asked:
     """One prompt's candidates, with what each is worth to it."""
 
-    def __init__(self, set: str, found: Candidates, among: Flags, worth: np.ndarray) -> None:
-        self.set, self.found, self.among, self.worth = set, found, among, worth * among
+    def __init__(self, trial: Trial, found: Candidates, among: Flags, worth: np.ndarray, whole: bool) -> None:
+        """With `whole`, a label is on a message, and does not say which of its sentences matters."""
+        self.set, self.published = trial.set, trial.published
+        self.found, self.among, self.worth = found, among, worth * among
+        labelled = (found["first"] if whole else found.rows)[among]
+        self.opens = np.diff(labelled, prepend=-1) > 0
+        """Which of the rows `among` are the first under their label."""
         self.prompt = signals.of_prompt(found.search)
         self.rest = sum(values * getattr(Weights(), name) for name, values in signals.chosen(found).items())
 
@@ -67,9 +75,11 @@ def fit(asked: list[Asked]) -> dict:
 
 
 def _shares(asked: list[Asked]) -> np.ndarray:
-    """What each prompt counts for, 1 on average. A set counts by the square root of its size."""
+    """What each prompt counts for, 1 on average. A large set counts little more than a small one, and
+    questions that others wrote count more than ours.
+    """
     sizes = Counter(one.set for one in asked)
-    shares = np.array([sizes[one.set] ** -_EVEN for one in asked], np.float32)
+    shares = np.array([sizes[one.set] ** -_EVEN * _PUBLISHED**one.published for one in asked], np.float32)
     return shares / shares.mean()
 
 
@@ -80,6 +90,9 @@ def _order(asked: list[Asked]) -> np.ndarray:
     features = np.concatenate([one.features[one.among] for one in asked])
     rest = np.concatenate([one.rest[one.among] for one in asked]).astype(np.float32)
     wanted = np.concatenate([one.worth[one.among] / one.worth.sum() for one in asked])
+    opens = np.concatenate([one.opens for one in asked])
+    labels, labelled = np.cumsum(opens) - 1, np.flatnonzero(opens)
+    wanted = np.add.reduceat(wanted, labelled)
     prompts = np.array([[*one.prompt.values()] for one in asked], np.float32)
     by_row, row_shares = np.repeat(prompts, sizes, axis=0), np.repeat(shares, sizes)
     # The search is over weights for features of one spread, where it converges far sooner.
@@ -93,11 +106,21 @@ def _order(asked: list[Asked]) -> np.ndarray:
         scores = np.einsum("ij,ij->i", features @ weights.astype(np.float32), by_row) + rest
         scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
         scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
-        slope = features.T @ (by_row * (row_shares * (np.exp(scores) - wanted))[:, None]) + shrink * weights
-        value = -(row_shares * wanted).astype(float) @ scores + (shrink * weights**2).sum() / 2
+        chances = np.exp(scores)
+        of_label = np.add.reduceat(chances, labelled) + np.float32(1e-20)
+        errors = row_shares * chances * (1 - (wanted / of_label)[labels])
+        slope = features.T @ (by_row * errors[:, None]) + shrink * weights
+        value = (
+            -(row_shares[labelled] * wanted).astype(float) @ np.log(of_label)
+            + (shrink * weights**2).sum() / 2
+        )
         return value, (slope / spread).ravel()
 
-    found = minimize(loss, np.zeros(shrink.size), jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
+    lowest = np.full(shrink.shape, -np.inf)
+    lowest[[name.startswith(_RISING) for name in signals.fitted(asked[0].found)], 0] = 0
+    found = minimize(
+        loss, np.zeros(shrink.size), jac=True, bounds=Bounds(lowest.ravel(), np.inf), options={"ftol": 1e-5}
+    )
     return found.x.reshape(shrink.shape) / spread
 
 

@@ -1,6 +1,6 @@
 """Evidence recall at each budget: memthru through the real proxy, beside BM25 alone, vectors alone and mem0.
 
-python -m benchmarks.recall.run FOLDER [--mem0 PYTHON] [--work DIR] [--chart FILE]
+python -m benchmarks.recall.run FOLDER [--strangers FILE] [--mem0 PYTHON] [--work DIR]
 """
 
 import argparse
@@ -10,12 +10,10 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.recall import chart, proxy
+from benchmarks.recall import cache, proxy
 from benchmarks.recall.peers import Peers
-from benchmarks.recall.sets import UNRELATED, History, evidence_recall, histories
+from benchmarks.recall.sets import UNRELATED, History, evidence_recall, histories, json_lines
 from memthru import tokens
-from memthru.recall import embedders
-from memthru.settings import Settings
 
 Scores = dict[str, dict[str, dict[int, list[float]]]]
 """Each question's score, by set, contestant and budget."""
@@ -40,12 +38,10 @@ def measure(
                 scores[history.set][name][budget].append(evidence_recall(question.evidence, text))
 
 
-def report(scores: Scores, quiet: dict[tuple[str, str], list[bool]], budgets: list[int]) -> None:
+def report(scores: Scores, quiet: dict[str, list[bool]], budgets: list[int]) -> None:
     for name, contestants in scores.items():
-        asked = len(contestants["memthru"][budgets[0]])
-        print(f"\n{name}: {asked} questions")
-        for file in UNRELATED:
-            print(f"{file}: {mean(quiet[name, file]):.3f} got nothing")
+        print(f"\n{name}: {len(contestants['memthru'][budgets[0]])} questions")
+        print(f"{mean(quiet[name]):.3f} of {len(quiet[name])} unrelated prompts got nothing")
         print(f"{'tokens':10}" + "".join(f"{budget:8,}" for budget in budgets))
         for contestant, by_budget in contestants.items():
             print(f"{contestant:10}" + "".join(f"{mean(by_budget[budget]):8.3f}" for budget in budgets))
@@ -56,38 +52,38 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="holds SET/HISTORY/history.jsonl and questions.jsonl")
-    parser.add_argument("--budgets", type=int, nargs="+", default=[150, 250, 500, 1000, 2000])
+    parser.add_argument("--budgets", type=int, nargs="+", default=[150, 500, 1000])
+    parser.add_argument("--strangers", type=Path, help='unrelated prompts, as JSON Lines of {"prompt": ...}')
     parser.add_argument("--mem0", metavar="PYTHON", help="a Python that has mem0ai, fastembed and spaCy")
     parser.add_argument("--alone", action="store_true", help="without BM25 and vectors")
-    parser.add_argument("--policy", default="hybrid")
-    parser.add_argument("--embedder", default=Settings.model_fields["embedder"].default)
-    parser.add_argument(
-        "--work", type=Path, help="keep the embeddings and mem0's rankings here for the next run"
-    )
-    parser.add_argument("--chart", type=Path, help="draw recall against tokens in this SVG or PNG file")
+    parser.add_argument("--embedder", default="auto")
+    parser.add_argument("--work", type=Path, help="keep the store, the vectors and mem0's rankings here")
     options = parser.parse_args()
 
     if not (found := [history for history in histories(options.folder) if history.questions]):
         parser.error(f"{options.folder} holds no history.jsonl with questions")
-    model = embedders.on_disk(options.embedder) or embedders.download(options.embedder)
+    unrelated = [line["prompt"] for line in json_lines(options.strangers)] if options.strangers else UNRELATED
     scores: Scores = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    quiet: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    quiet: dict[str, list[bool]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         work = options.work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
-        with proxy.running(work / "data", options.policy, options.embedder) as ours:
+        model, embedder = (
+            cache.folder_of(options.embedder),
+            cache.cached(options.embedder, work / "vectors.db"),
+        )
+        with proxy.running(work, options.embedder, work / "vectors.db") as ours:
             for history in found:
                 print(history.name, flush=True)
                 ours.load(history.name, history.file)
-                measure(history, ours, Peers(history, model, work), options, scores)
-                time = history.questions[0].time
-                for file, prompts in UNRELATED.items():
-                    quiet[history.set, file] += [
-                        not ours.block(history.name, one, time, 500) for one in prompts
-                    ]
+                measure(history, ours, Peers(history, embedder, model, work), options, scores)
+                # Each set is asked every unrelated prompt once.
+                names = [one.name for one in found if one.set == history.set]
+                for words in unrelated[names.index(history.name) :: len(names)]:
+                    quiet[history.set].append(
+                        not ours.block(history.name, words, history.questions[0].time, 500)
+                    )
     report(scores, quiet, options.budgets)
-    if options.chart:
-        chart.draw(scores, options.chart)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,11 @@ from memthru.notes import Note
 
 _RUN = 5
 
-UNRELATED = {
-    file.name: file.read_text("utf-8").splitlines()
-    for file in sorted(Path(__file__).parent.glob("unrelated*.txt"))
-}
-"""Small talk and tasks that no history has anything to do with, by file."""
+DATA = Path(__file__).with_name("data")
+EVERYDAY = (DATA / "everyday.txt").read_text("utf-8").splitlines()
+"""Short lines of somebody's life, for the notes that a question does not want."""
+UNRELATED = (DATA / "unrelated.txt").read_text("utf-8").splitlines()
+"""Small talk and tasks that no history has anything to do with."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Labelled prompts for the ranker: each is asked of one space, and says which words of which notes it wants.
 
-They come from the evidence sets, the lives, and the pairs in this folder among everyday lines. Prompts that want
+They come from the evidence sets, the lives, and the model-written files in `data/`. Prompts that want
 nothing come from the lists of unrelated prompts, and from questions that are asked again without their answers.
 """
 
@@ -8,11 +8,12 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from itertools import groupby
+from operator import itemgetter
 from zlib import crc32
 
 from benchmarks.lives.measures import turns
-from benchmarks.recall.sets import UNRELATED, History, json_lines
+from benchmarks.recall.sets import DATA, EVERYDAY, UNRELATED, History, json_lines
 from memthru import tokens
 from memthru.notes import Note
 from memthru.save.facts import fact_text
@@ -20,7 +21,6 @@ from memthru.store import timeline
 from memthru.text.words import words
 
 FOLDS = 4
-_HERE = Path(__file__).parent
 _START = datetime(2025, 1, 6, 18, tzinfo=UTC)
 _STRANGERS = 24
 _BUDGETS = {"prefeval": 150, "locomo": 1000, "beam": 1000}
@@ -38,6 +38,7 @@ class Trial:
     evidence: tuple[str, ...] = ()
     held: frozenset[str] = frozenset()
     """The notes that it must not get."""
+    published: bool = False
 
     @property
     def budget(self) -> int:
@@ -59,7 +60,14 @@ def of_histories(histories: Sequence[History], strangers: Sequence[str]) -> Iter
         for place, history in enumerate(same_set):
             rng, time, fold = random.Random(history.name), history.questions[0].time, place % FOLDS
             trials = [
-                Trial(name, one.words, one.time, _holding(history.notes, one.ids, one.evidence), one.evidence)
+                Trial(
+                    name,
+                    one.words,
+                    one.time,
+                    _holding(history.notes, one.ids, one.evidence),
+                    one.evidence,
+                    published=True,
+                )
                 for one in history.questions
             ]
             trials += _unrelated(rng, strangers[fold::FOLDS], time, f"strangers/{name}", fold)
@@ -112,13 +120,14 @@ def of_life(name: str, life: dict, fold: int, extracted: bool) -> Space:
 
 def of_pairs(strangers: Sequence[str]) -> Iterator[Space]:
     """Each fold's pairs in a new user's space, a small one and a larger one, and in spaces that lack them."""
-    everyday = (_HERE / "everyday.txt").read_text("utf-8").splitlines()
-    pairs = [(file.stem, pair) for file in sorted(_HERE.glob("*.jsonl")) for pair in json_lines(file)]
+    pairs = [
+        (name, one) for name in ("pairs", "replies", "turns") for one in json_lines(DATA / f"{name}.jsonl")
+    ]
     for fold in range(FOLDS):
         rng, own = random.Random(fold), pairs[fold::FOLDS]
         groups = [(own, 300), (own[::2], 30), (own[1::2], 30)] + [(own[at::8], at % 3) for at in range(8)]
         for number, (some, size) in enumerate(groups):
-            lines = [pair for _, pair in some] + [{"said": line} for line in rng.sample(everyday, size)]
+            lines = [pair for _, pair in some] + [{"said": line} for line in rng.sample(EVERYDAY, size)]
             rng.shuffle(lines)
             notes: list[Note] = []
             a_chat = 1 + 4 * (number % 2 == 0)
@@ -144,10 +153,67 @@ def of_pairs(strangers: Sequence[str]) -> Iterator[Space]:
             yield Space(f"pairs-{fold}-{number}", fold, notes, trials)
 
 
+def of_handbooks(strangers: Sequence[str]) -> Iterator[Space]:
+    """A customer's questions to written notes: to a whole handbook as it is imported, and to a few of its lines."""
+    for fold, (book, lines) in enumerate(_grouped("handbooks.jsonl", "book")):
+        rng = random.Random(book)
+        for number, some in enumerate((lines, lines[::2], lines[1::2], *(lines[at::4] for at in range(4)))):
+            lead = f"{book}.md: " * (number == 0)
+            notes = {
+                text: Note(id=text, kind="journal", text=lead + text, source="written", time=_START)
+                for text in (line["written"] for line in some if "written" in line)
+            }
+            now, trials = _START + timedelta(days=40), []
+            for line in lines:
+                text = line.get("written")
+                for asked in line["asked"]:
+                    if text in notes:
+                        trials.append(Trial("handbooks", asked, now, {text: [(text, 1.0)]}, (text,)))
+                    elif not text or rng.random() < 0.2:
+                        trials.append(Trial("unanswerable/handbooks", asked, now))
+            trials += rng.sample(_unrelated(rng, strangers[fold::FOLDS], now, "strangers/pairs", fold), 4)
+            yield Space(f"{book}-{number}", fold, [*notes.values()], trials)
+
+
+def of_days() -> Iterator[Space]:
+    """One kind of thing is told on several days, and a question names the day."""
+    now = _START + timedelta(days=60)
+    for fold in range(FOLDS):
+        rng, notes, trials = random.Random(fold), [], []
+        for place, line in enumerate(rng.sample(EVERYDAY, 120)):
+            _message(notes, line, "said", now - timedelta(days=1 + place // 3, minutes=place), "everyday")
+        for series in json_lines(DATA / "days.jsonl")[fold::FOLDS]:
+            for ago, text in zip(rng.sample([1, 2, 3, 5, 12, 30], 5), series["said"], strict=True):
+                note = _message(notes, text, "said", time := now - timedelta(days=ago, hours=3), text)
+                day = {1: "yesterday", 2: "two days ago"}.get(ago, f"on {time:%A}")
+                asked = series["asked"].format(day if ago < 7 else f"on {time.day} {time:%B}")
+                trials.append(Trial("days", asked, now, {note.id: [(text, 1.0)]}, (text,)))
+        yield Space(f"days-{fold}", fold, notes, trials)
+
+
+def of_languages() -> Iterator[Space]:
+    """Pairs and unrelated prompts in other languages. Each pair is also asked about without its note."""
+    for place, (language, lines) in enumerate(_grouped("languages.jsonl", "language")):
+        notes, trials, now = [], [], _START + timedelta(days=40)
+        for day, line in enumerate(lines):
+            if "said" not in line:
+                trials += [Trial("unrelated/languages", asked, now) for asked in line["asked"]]
+                continue
+            note = _message(notes, line["said"], "said", _START + timedelta(days=day), str(day))
+            for asked in line["asked"]:
+                trials.append(Trial("languages", asked, now, {note.id: [(note.text, 1.0)]}, (note.text,)))
+                trials.append(Trial("unanswerable/languages", asked, now, held=frozenset([note.id])))
+        yield Space(language, place % FOLDS, notes, trials)
+
+
+def _grouped(file: str, key: str) -> list[tuple[str, list[dict]]]:
+    return [(name, list(lines)) for name, lines in groupby(json_lines(DATA / file), itemgetter(key))]
+
+
 def _unrelated(
     rng: random.Random, strangers: Sequence[str], time: datetime, name: str, fold: int
 ) -> list[Trial]:
-    ours = [line for lines in UNRELATED.values() for line in lines if crc32(line.encode()) % FOLDS == fold]
+    ours = [line for line in UNRELATED if crc32(line.encode()) % FOLDS == fold]
     trials = [Trial(name, one, time) for one in rng.sample(strangers, min(len(strangers), _STRANGERS))]
     return trials + [Trial("unrelated", one, time) for one in rng.sample(ours, 10)]
 

@@ -43,7 +43,7 @@ def test_one_block_holds_both_memories_and_says_where_each_line_is_from(person, 
 
     prompt = upstream.chats[-1].prompt
     assert prompt.count("<memory>") == 1 and f"[{book.name}] Written: {REFUNDS}" in prompt
-    assert "I returned my kettle" in prompt
+    assert "I returned my kettle" in prompt and "closes at six" not in prompt
     assert book.note["id"] in answer.injected
     explained = person.call("GET", f"/api/traces/{answer.headers['x-memory-trace']}")
     assert explained["gone"] == 0

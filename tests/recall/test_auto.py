@@ -144,3 +144,14 @@ def test_naming_the_english_embedder_keeps_every_space_on_it(tmp_path, mind_of):
         for words in GERMAN:
             mind.add(words)
         assert (mind.state.embedder, memory.recall.meaning_for(GERMAN[0]).multilingual) == (None, False)
+
+
+def test_a_fact_with_an_english_key_from_german_chat_answers_in_any_language(mind):
+    for words in GERMAN:
+        mind.add(words)
+    said = mind.add("Wir sind endlich in Hamburg angekommen")
+    fact = {"subject": "user", "key": "city", "value": "Hamburg", "quote": said.text}
+    mind.add("city: Hamburg", kind="fact", derived_from=(said.id,), **fact)
+    for asked in ("where do I live?", "wo wohne ich?", "¿en qué ciudad vivo?"):
+        block = mind.block(asked)
+        assert "Hamburg" in block and "do not remember" not in block, asked

@@ -82,7 +82,8 @@ def test_depth_sets_how_loose_a_fit_is_shown(life):
     ):
         life.add(text)
     light, normal, deep = (
-        len(life.texts("tell me about my dog", dials={"depth": d})) for d in ("light", "normal", "deep")
+        len(life.texts("what have I told you about my dog?", dials={"depth": d}))
+        for d in ("light", "normal", "deep")
     )
     assert 0 < light < normal < deep
 

@@ -176,6 +176,8 @@ class TestTime:
             ("Summarise yesterday", {"boiler", "roof"}),
             ("I wonder what I wrote on 3 March", {"choir"}),
             ("Summarise the news of 3 March", set()),
+            ("What was I moaning about on 3 March?", {"choir"}),
+            ("anything from Tuesday?", {"boiler", "roof"}),
         ],
     )
     def test_a_time_selects_by_date(self, mind, asked, words):

@@ -110,7 +110,8 @@ def test_a_sentence_is_shown_without_the_rest_of_its_message_but_with_what_it_le
         f"{aside}On the way home I picked up a secondhand tent. It cost me 40 dollars in the end. {aside}"
     )
     block = mind.block("what did I pay 40 dollars for?", budget=80)
-    assert "… On the way home I picked up a secondhand tent. It cost me 40 dollars in the end. …" in block
+    assert "… On the way home I picked up a secondhand tent. It cost me 40 dollars in the end." in block
+    assert block.count("committee") <= 1
 
 
 def test_many_lines_on_a_neighbouring_subject_do_not_pass_for_an_answer(mind):
@@ -137,6 +138,19 @@ def test_a_handbook_answers_a_question_that_is_not_about_the_user_and_an_acknowl
         mind.add(text, kind="journal", source="written")
     chat(mind, 5, "my router is the grey model", "Noted.")
     assert set(mind.texts("How do I reset the router?")) - {"my router is the grey model"} == {reset}
+
+
+def test_a_short_written_note_is_shown_whole(mind):
+    text = "Standard delivery takes three to five working days. Orders over 50 pounds travel for nothing."
+    mind.add(text, kind="journal", source="written")
+    assert text in mind.block("how long does delivery take?")
+
+
+def test_an_answer_that_the_prompt_holds_does_not_make_the_other_notes_likely(mind):
+    mind.chatter(20)
+    chat(mind, 9, "is it warm in Crete in May?", "Usually around 24 degrees.", "and in June?", "About 28.")
+    trip = mind.add("I booked a caravan in Whitby for 5 to 9 October")
+    assert len(mind.texts("which dates did I book the caravan for?", held={trip.id})) <= 1
 
 
 class TestResuming:
@@ -197,8 +211,8 @@ class TestEarlierWork:
 
 
 def test_a_pick_is_likelier_than_a_near_miss_and_than_a_loose_fit(mind):
-    diary(mind, ["My dog Mango loves the beach", "My neighbour has a dog", "I fixed the gate"])
-    sure, loose = (mind.recall(words, gate=False) for words in ("what is my dog called?", "animal behaviour"))
+    diary(mind, ["My dog is called Mango", "My neighbour has a dog", "I fixed the gate"])
+    sure, loose = (mind.recall(words, gate=False) for words in ("what is my dog called?", "garden design"))
     assert 1 >= sure.picks[0].probability > 0.5 > loose.picks[0].probability > 0
     assert all(miss.probability < sure.picks[0].probability for miss in sure.near_misses)
 

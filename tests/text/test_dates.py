@@ -110,6 +110,17 @@ IN_OTHER_LANGUAGES = """
     неделю назад = week of 2026-03-02
     через два дня = 2026-03-13
     в январе = 2026-01
+    Ich fliege am 3. Oktober nach Rom = 2026-10-03
+    Freitagabend war Party = 2026-03-06
+    samedi je vais au ciné = 2026-03-14
+    samedi je suis allée au ciné = 2026-03-07
+    星期天去了公园 = 2026-03-08
+    ¿qué hice el martes 3? = 2026-03-03
+    on se voit lundi 9 heures = 2026-03-16
+    el tres de marzo = 2026-03-03
+    am dritten März = 2026-03-03
+    двадцать первого февраля = 2026-02-21
+    в сентябре 2025 года = 2025-09
     上周五 = 2026-03-06
     我上个星期一去了医院 = 2026-03-02
     看一下周五的安排 = 2026-03-13
@@ -158,6 +169,9 @@ def test_the_cldr_file_is_what_babel_has():
         "this may help",
         "on 31 February",
         "every Monday",
+        "every other Monday and Friday",
+        "long days mon wed fri",
+        "I work Monday to Friday",
         "the last week of term",
         "we",
         "1/2 a cup",

@@ -1,7 +1,7 @@
 import pytest
 
 from memthru.text.terms import language_terms, other_terms, terms
-from memthru.text.words import content_words, words
+from memthru.text.words import without_stop_words, words
 
 
 @pytest.mark.parametrize(
@@ -31,5 +31,11 @@ def test_an_english_note_has_no_other_terms():
 
 
 def test_a_stop_word_of_one_language_stays_a_keyword_where_it_means_something():
-    assert content_words("my son saw a war movie in LA") == ["son", "saw", "war", "movie", "la"]
-    assert content_words("Wo wohnt meine Schwester?") == ["wohnt", "schwester"]
+    assert without_stop_words(words("my son saw a war movie in LA"), None) == [
+        "son",
+        "saw",
+        "war",
+        "movie",
+        "la",
+    ]
+    assert without_stop_words(words("Wo wohnt meine Schwester?"), None) == ["wohnt", "schwester"]

@@ -41,7 +41,7 @@ _TRANSLATIONS = (
     ("we are going to the sea in summer", "wir fahren im Sommer ans Meer"),
 )
 # The rest of a longer note is found by keyword alone. Embedding all of a reply would be most of a turn's cost.
-_MOST_EMBEDDED, _OF_A_REPLY = 256, 1
+_MOST_ROWS, _REPLY_CHARACTERS = 256, 256
 
 
 class Asked(NamedTuple):
@@ -129,8 +129,9 @@ class Meaning:
         """What stands for each of a note's first rows. The first carries the quote and cues, if they can be read."""
         if note.kind == "fragment":
             return []
-        spans = passages.spans_of(note)[: _OF_A_REPLY if note.source == "replied" else _MOST_EMBEDDED]
-        texts = [note.text[start:end].strip() for start, end in spans]
+        texts = [note.text[start:end].strip() for start, end in passages.spans_of(note)[:_MOST_ROWS]]
+        if note.source == "replied":
+            texts = [texts[0][:_REPLY_CHARACTERS]]
         if (cues := traits.cues_of(note)) and self.knows(words_of(cues)):
             texts[0] += f" {cues}"
         return texts

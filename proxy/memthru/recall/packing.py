@@ -20,7 +20,7 @@ _RECENT_SHARE = 0.25
 _REPLY_SHARE = 0.6
 # A sentence with no more terms than this beyond a fact's says the same as the fact.
 _FEW_TERMS = 2
-_LEANED_ON = 40  # tokens at most
+_LEANED_ON, _PARAGRAPH = 40, 90  # tokens at most
 
 
 class Packed(NamedTuple):
@@ -136,14 +136,23 @@ class _Packer:
         return bool(rows) and len(line.terms - told) <= min(_FEW_TERMS, len(line.terms) - 1)
 
     def _leaned_on(self, row: int) -> list[int]:
-        """The sentence before one such as "it was 40 dollars", if that can be shown on its own."""
-        index = self._index
-        if index["flags"][row] & (traits.LEANS | traits.REPLY) != traits.LEANS or not self._ranking.discreet:
+        """The sentence before one such as "it was 40 dollars", or the rest of a short written note.
+
+        Each must be fit to be shown on its own.
+        """
+        index, flags = self._index, self._index["flags"][row]
+        own = index.note_rows(row)
+        if not self._ranking.discreet:
             return []
-        earlier = [row - 1] if row > index["first"][row] else index.note_rows(index["before"][row])[-1:]
+        if flags & traits.KINDS["journal"] and index["cost"][own.start : own.stop].sum() <= _PARAGRAPH:
+            others = own
+        elif flags & (traits.LEANS | traits.REPLY) == traits.LEANS:
+            others = range(row - 1, row) if row > own.start else index.note_rows(index["before"][row])[-1:]
+        else:
+            return []
         return [
             one
-            for one in earlier
+            for one in others
             if index["cost"][one] <= _LEANED_ON
             and not (index["flags"][one] & (traits.WRONG | traits.PINNED) or index.is_sensitive(one))
             and not (index.lineage.dead(line := self._line(one)) or index.lineage.last_words(line))

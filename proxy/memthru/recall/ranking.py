@@ -37,7 +37,7 @@ REACH: dict[Depth, Reach] = {
     "deep": Reach(0.12, 0.01, 0.16, 24, 0.0005),
 }
 # A question about the past is answered from the first probability, and is shown loose fits from the second.
-_ANSWERED, _LOOSE = 0.5, 0.15
+_ANSWERED, _LOOSE = 0.5, 0.04
 # Such a question is shown lines that are this much further away.
 _FURTHER = 0.1
 # A line that is this much nearer than it must be is shown on an everyday turn, although others are likelier.
@@ -109,6 +109,7 @@ def rank(
     )
     if search.hears("earlier_work"):
         ranking.work = continuity.work(search.index, ranking.rows[:_FEW])
+        ranking.unanswered &= not ranking.work
     if gate and not ranking.each_time and len(ranking.rows) >= repeats.SEVERAL:
         again = repeats.rewordings(search.index, scores.best(scores.free & (scores.nearness >= NEAR)))
         ranking.rows = [row for row in ranking.rows if row not in again]

@@ -23,7 +23,8 @@ NEAR = 0.25
 
 _SHORTLIST, _TOKENS_PER_CANDIDATE, _LONGEST_SHORTLIST = 160, 6, 8000
 # How far in score the other sentences of a note may be behind its best, under the usual budget.
-_REST_OF_NOTE = 3.0
+_REST_OF_NOTE = 1.5
+_FEW_SENTENCES = 4
 # A question this near to the prompt is the same one, unless it has more than a few further terms.
 _SAME_QUESTION, _FEW_TERMS = 0.8, 2
 _LENGTH, _CONTEXT, _REPLY = map(SIGNALS.index, ("length", "context", "reply"))
@@ -51,8 +52,9 @@ class Scores:
         fit = usual.sum(axis=0) + (parts[_REPLY] - usual[_REPLY])
         # The budget is best spent on the lines that are most likely for their tokens.
         parts[_LENGTH] -= times[_LENGTH] * (np.log(found["cost"] + 6) - 3)
-        # With room to spare, a likely sentence is shown with the rest of its note.
+        # With room to spare, a likely sentence is shown with the rest of its note, a short one above all.
         behind = _REST_OF_NOTE * (USUAL_BUDGET / budget) ** 2
+        behind += np.log(np.maximum(found["siblings"] / _FEW_SENTENCES, 1))
         own = np.where(self.usable, parts.sum(axis=0), -1e3)
         parts[_CONTEXT] += (
             times[_CONTEXT] * np.maximum(best_of(found["first"], own) - behind - own, 0) * self.usable
@@ -64,7 +66,9 @@ class Scores:
         """The probability that any free candidate bears on the prompt."""
         self.known = self.match if free.all() else max(self.match, ranker.match(found, fit, self.usable))
         """The same, with those that the prompt holds already."""
-        lines = ranker.lines(found, fit, self.free)
+        # Where the prompt holds the answer, as the profile may, the best of the rest is no likelier for that.
+        rivals = self.free | (self.usable & (fit == fit[self.usable].max(initial=-np.inf)))
+        lines = ranker.lines(found, fit, rivals) * self.free
         self.lines: Floats = np.maximum(lines, best_of(found["first"], lines) * np.exp(-behind) * self.free)
         """If any does, the probability that each one does."""
 

@@ -50,7 +50,9 @@ class Search:
         """Each term's inverse document frequency, times what the prompt gives it."""
         found = self.rarity * (hits.spread > 0)
         self.term_weights: Floats = found / max(float(np.sqrt(found @ found)), 1e-6)
-        self.time = self._time()
+        self.time = self._time(prompt.periods)
+        if prompt.past_periods != prompt.periods and self.time.max() < 1 and not self.hears("advice"):
+            self.time = np.maximum(self.time, self._time(prompt.past_periods))
 
         self.cosines: Floats = np.zeros(index.size, np.float32)
         self.topic: Floats = np.zeros(index.size, np.float32)
@@ -116,11 +118,11 @@ class Search:
             chosen.update(range(first, first + count) if count <= _MOST_SIBLINGS else ())
         return np.array(sorted(chosen), np.int32)
 
-    def _time(self) -> Floats:
+    def _time(self, periods: Sequence[tuple[float, float]]) -> Floats:
         """1 for a row from a time that the prompt names, or about it; half if it was said soon after."""
         said, first, last = (self.index[column] for column in ("time", "meant_from", "meant_to"))
         fit = np.zeros(len(said), np.float32)
-        for start, end in self.prompt.periods:
+        for start, end in periods:
             near = (said >= start - DAY) & (said < end + 7 * DAY)
             # The margins are for the columns' precision, which is two minutes.
             meant = (first < end - 600) & (last > start + 600)

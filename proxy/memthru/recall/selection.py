@@ -17,17 +17,30 @@ from memthru.recall.scores import IsHeld, Reason
 from memthru.recall.search import DAY, Search, allowed
 from memthru.text.intents import CUTOFF, Intent
 from memthru.text.prompts import Prompt
+from memthru.text.words import word_list
 
 _MOST_ROWS = 400
 # One or two words are easily taken for small talk, so a prompt is passed over only when that is sure.
 _SURELY, _BEYOND_DOUBT = 0.8, 0.9
 # A vague opening that nothing stored is about may be a return to the last chat, if that was within these days.
 _PERHAPS, _LATELY = 0.2, 3
+_FEW_WORDS, _LONE = 4, 6
+_PLEASANTRIES = word_list("filler") | word_list("common")
 
 
 def is_small_talk(prompt: Prompt, heard: Mapping[Intent, float]) -> bool:
     """Whether the prompt gives nothing to recall by."""
     if prompt.speakers or (prompt.periods and prompt.of_talk) or any(map(str.isdigit, prompt.text)):
+        return False
+    # A lone word such as "treasure" is a search, though it looks like a greeting.
+    lone = prompt.text.lower()
+    if (
+        lone.isascii()
+        and lone.isalpha()
+        and len(lone) >= _LONE
+        and prompt.terms
+        and lone not in _PLEASANTRIES
+    ):
         return False
     asks = max(heard["past"], heard["resume"], heard["about_me"], heard["your_words"])
     return asks < CUTOFF and (heard["small_talk"] >= _SURELY or not (prompt.terms or prompt.periods))
@@ -48,17 +61,9 @@ def select(
     no_subject = prompt.vague and not prompt.earlier and bool(resumes or prompt.periods)
     ranked = Ranking() if no_subject else ranking.rank(search, ranker, policy, budget, held, gate)
 
-    looks_back = all(end <= search.now for _, end in prompt.periods)
-    if prompt.periods and (asks or looks_back) and not search.hits.spread.any():
-        # No note has any of its words, so the time is the best that the question gives to go by.
-        ranked.rows = [row for row in ranked.rows if search.time[row] >= 1] or ranked.rows
-    if prompt.periods and (ranked.unanswered or (no_subject and (asks or not search.hears("small_talk")))):
-        rows = _unheld(_of_the_time(search, policy), held)
-        ranked.reasons = _reasons([row for row in rows if row not in ranked.rows], "time", CUTOFF)
-        ranked.rows += ranked.reasons
-        ranked.private.update(rows if no_subject and asks else ())
-        ranked.unanswered = asks and not rows
-        if rows or not resumes:
+    if prompt.periods and (asks or no_subject or _asks_about_a_time(search)):
+        _narrow_to_the_time(search, ranked, policy, held, no_subject)
+        if ranked.rows or not resumes:
             return ranked
     if own and (resumes or _may_resume(search, ranked)):
         chats = continuity.resumed(search, search.allowed(policy.kinds), held, ranked.rows)
@@ -78,6 +83,33 @@ def _asks_for_everything(search: Search) -> bool:
     if prompt.periods or prompt.speakers or prompt.size > 4 or heard["your_words"] > heard["about_me"]:
         return False
     return heard["about_me"] >= (CUTOFF if prompt.vague or prompt.size <= 1 else _BEYOND_DOUBT)
+
+
+def _asks_about_a_time(search: Search) -> bool:
+    """A short question about the user and a time is about the past, whatever its verb."""
+    prompt = search.prompt
+    personal = prompt.first_person or prompt.of_talk or search.heard["past"] >= _PERHAPS
+    return prompt.question and personal and prompt.size <= _FEW_WORDS and not search.hears("advice")
+
+
+def _narrow_to_the_time(
+    search: Search, ranked: Ranking, policy: RecallPolicy, held: IsHeld, no_subject: bool
+) -> None:
+    """Where the prompt's words find nothing, the time that it names is the best there is to go by."""
+    asks = search.hears("past", "resume", "your_words")
+    if no_subject and not asks and search.hears("small_talk"):
+        return
+    timely = [row for row in ranked.rows if search.time[row] >= 1]
+    by_words = bool(search.hits.spread.any())
+    if timely and not by_words:
+        ranked.rows = timely
+    if ranked.unanswered or not timely:
+        rows = _unheld(_of_the_time(search, policy), held)
+        ranked.reasons = _reasons([row for row in rows if row not in ranked.rows], "time", CUTOFF)
+        kept = ranked.rows if by_words or not rows else timely
+        ranked.rows, ranked.recent = [*kept, *ranked.reasons], []
+        ranked.private.update(rows if no_subject and asks else ())
+        ranked.unanswered = asks and not rows and (ranked.unanswered or not kept)
 
 
 def _resumes(search: Search) -> bool:

@@ -127,6 +127,7 @@ def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
         "similarity.sentence": found.cosine,
         "similarity.close": np.maximum(found.cosine - _CLEAR, 0),
         "similarity.note": note_cosine,
+        "similarity.whole": _mean_of_note(search, first, siblings),
         "similarity.previous": previous,
         "similarity.to_best": _like_the_best(
             found, found.cosine + 0.25 * keywords - found.usual - reply - found.has(traits.QUESTION)
@@ -135,8 +136,10 @@ def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
         "keywords.note": note_keywords,
         "keywords.cover": found.cover,
         "keywords.note_cover": found.note_cover,
+        "keywords.rarest": ((found.in_note > 0) * weights).max(axis=1, initial=0),
         "keywords.names": found.in_note[:, named].any(axis=1),
         "context.keywords": (_saturated(found.in_note + found.nearby) - in_note) @ weights,
+        "context.cover": found.nearby_cover - found.note_cover,
         "context.before": cosine_before - _UNRELATED,
         "context.answers": (cosine_before - _UNRELATED) * asked_before,
         "context.after": cosine_after - _UNRELATED,
@@ -153,19 +156,25 @@ def fitted(found: Candidates) -> dict[str, NDArray[Any]]:
         "speaker.named": _spoken_by(found),
         "personal.first_person": found.has(traits.FIRST_PERSON) & ~reply,
         "personal.statement": heads["statement"] * ~reply,
+        "personal.near": heads["statement"] * ~reply * (found.cosine - _CLEAR),
         "personal.identity": heads["identity"] * ~reply,
         "personal.state": heads["state"] * ~reply,
         "personal.change": heads["change"] * ~reply,
         "standing.preference": heads["preference"] * ~reply,
+        "standing.near": heads["preference"] * ~reply * (note_cosine - _CLEAR),
+        "standing.shared": heads["preference"] * ~reply * found.nearby_cover,
         "standing.instruction": heads["instruction"] * ~reply,
         "distinct.unusual": -found.usual,
         "distinct.number": found.has(traits.NUMBER),
         "distinct.name": found.has(traits.NAME),
+        "distinct.code": found.has(traits.CODE),
         "question.mark": asks,
         "question.short": asks & (found["cost"] < _SHORT),
+        "question.shared": asks * found.cover,
         "question.alike": asks * found.cosine,
         "question.small_talk": heads["small_talk"],
         "length.tokens": np.log1p(found["cost"]) - 3,
+        "length.place": np.log1p(found.rows - first) * ~reply,
         "length.sentences": log_siblings * ~reply,
         "fact.written": ~message,
         "reply.any": reply,
@@ -197,6 +206,8 @@ def of_match(found: Candidates, scores: Floats, among: Flags) -> dict[str, float
     cosine, cover = float(found.cosine[top].max()), float(found.nearby_cover[top].max())
     asks = max(heard["past"], heard["your_words"], heard["count"], float(bool(prompt.speakers)))
     return of_prompt(search) | {
+        "question": float(prompt.question),
+        "asks_first_person": asks * prompt.first_person,
         "first_person": float(prompt.first_person),
         "of_life": search.of_life,
         "small_talk": heard["small_talk"],
@@ -242,6 +253,15 @@ def _spoken_by(found: Candidates) -> Floats:
         return np.zeros(len(found.rows), np.float32)
     named: Flags = found["speaker"] == speakers[0]
     return named * np.float32(1 if len(speakers) == 1 else 0.4)
+
+
+def _mean_of_note(search: Search, first: Rows, siblings: Rows) -> Floats:
+    """The mean cosine of each note's first few rows: one that is about the subject throughout is likelier."""
+    steps = np.arange(_FEW)
+    own = steps < siblings[:, None]
+    cosines = search.cosines.take(first[:, None] + steps * own)
+    mean: Floats = (cosines * own).sum(axis=1) / own.sum(axis=1)
+    return mean
 
 
 def _like_the_best(found: Candidates, fit: Floats) -> Floats:

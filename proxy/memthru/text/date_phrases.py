@@ -166,12 +166,13 @@ class _Grammar:
 
     def _tense(self, text: str, start: int, end: int) -> Tense:
         before = _CLAUSE_END.split(text[max(0, start - 120) : start])[-1]
-        around = f"{before} {_CLAUSE_END.split(text[end : end + 60])[0]}"
+        after = _CLAUSE_END.split(text[end : end + 60])[0]
+        around = f"{before} {after}"
         if self._tenses["since"].search(before):
             return "past"
         if self._tenses["past"].search(around):
             return "mixed" if self._tenses["future"].search(around) else "past"
-        return "planned" if self._tenses["planned"].search(before) else "present"
+        return "planned" if any(map(self._tenses["planned"].search, (before, f"{after}."))) else "present"
 
 
 _grammar = cache(_Grammar)

@@ -54,10 +54,15 @@ class Period(NamedTuple):
         return self.first.isoformat() if self.unit == "day" else f"{self.unit} of {self.first.isoformat()}"
 
 
-def periods(text: str, today: date, limit: int = 4) -> list[Period]:
-    """The first few times that `text` names, if it was said on `today`."""
+def periods(text: str, today: date, limit: int = 4, untensed: Tense = "present") -> list[Period]:
+    """The first few times that `text` names, if it was said on `today`.
+
+    `untensed` is which way a phrase looks if no word shows it, as in "anything from Monday?".
+    """
     found: list[Period] = []
     for phrase in phrases(text):
+        if phrase.tense == "present":
+            phrase = phrase._replace(tense=untensed)
         try:
             period = _read(phrase, today)._replace(words=phrase.words)
         except (ValueError, OverflowError):  # 31 February, or a year that no calendar has
@@ -81,7 +86,7 @@ def _read(phrase: Phrase, today: date) -> Period:
     if phrase.form != "date":
         return _counted(phrase, today)
     numbers = {slot: int(meaning) for slot, meaning in slots.items() if slot != "unit"}
-    if "unit" in slots:
+    if "unit" in slots and ("step" in numbers or "weekday" not in numbers):
         return _by_unit(_UNITS[slots["unit"]], numbers, today, tense)
     if "step" in numbers and "weekday" not in numbers:
         return _by_step(numbers, today)
@@ -89,6 +94,8 @@ def _read(phrase: Phrase, today: date) -> Period:
         return _either_order(numbers, today, tense)
     if "month" in numbers or "season" in numbers:
         return _calendar(numbers, today, tense)
+    if "day" in numbers and "weekday" in numbers:
+        return _weekday_the(numbers["weekday"], numbers["day"], today, tense)
     if "day" in numbers:
         months = -(numbers["day"] > today.day) if _looks_back(tense) else numbers["day"] < today.day
         return _around((today + relativedelta(months=months)).replace(day=numbers["day"]), "day", False)
@@ -175,6 +182,13 @@ def _weekday(weekday: int, steps: int, today: date, tense: Tense) -> Period:
     ahead = (weekday - 1 - start.weekday()) % 7
     day = start + timedelta(ahead - 7 if back and ahead else ahead)
     return _around(day, "day", bool(steps) or tense != "mixed")
+
+
+def _weekday_the(weekday: int, day: int, today: date, tense: Tense) -> Period:
+    """Tuesday the 7th. If no Tuesday near today is a 7th, the number was something else, such as an hour."""
+    soonest = _weekday(weekday, 0, today, tense)
+    near = (soonest.first + timedelta(weeks=weeks) for weeks in (0, -1, 1, -2, 2, -3, 3))
+    return next((_around(one, "day", soonest.relative) for one in near if one.day == day), soonest)
 
 
 def _calendar(numbers: dict[str, int], today: date, tense: Tense) -> Period:

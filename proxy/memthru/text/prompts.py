@@ -51,6 +51,8 @@ class Prompt:
     """The terms that were written with a capital."""
     digest: int
     periods: tuple[tuple[float, float], ...]
+    past_periods: tuple[tuple[float, float], ...]
+    """The same, with "Monday" as the last one wherever no word shows that the next is meant."""
     speakers: tuple[int, ...]
     size: int
     """In keywords. A script without spaces has one for each character, so there it goes by length."""
@@ -60,6 +62,7 @@ class Prompt:
     """It has a word for telling or remembering."""
     opening: bool
     """No more than a greeting came before it in its chat."""
+    question: bool
     first_person: bool
     when: bool
     low: bool
@@ -73,6 +76,7 @@ def read(
     text, named = _as_the_speaker(shorthand.spelled_out(typed, as_typed), speakers)
     local = now.astimezone(zone)
     periods = dates.periods(text, local.date()) or _to_come(text, local)
+    past = dates.periods(text, local.date(), untensed="past") if periods else []
     undated = text
     for period in periods:
         undated = re.sub(re.escape(period.words), " ", undated, flags=re.IGNORECASE)
@@ -90,11 +94,13 @@ def read(
         names=frozenset(terms(words(" ".join(names_in(f"{undated}\n{context}"))))),
         digest=digest_of(as_typed),
         periods=tuple(period.bounds(zone) for period in periods),
+        past_periods=tuple(period.bounds(zone) for period in past),
         speakers=named,
         size=min(len(asked), len(text) // 4 + 1),
         vague=are_listed(content, "no_subject", language),
         of_talk=not _TELLING.isdisjoint(said),
         opening=sum(len(text) for role, text in earlier if role == "user") <= _GREETING,
+        question=typed.endswith(("?", "？")),
         first_person=not FIRST_PERSON.isdisjoint(said),
         when=not word_list("when").isdisjoint(said),
         low=salience.emotion(text) <= _LOW,

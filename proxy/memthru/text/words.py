@@ -66,11 +66,6 @@ STOP_WORDS = (word_list("stop") - word_list("keep")) | ENGLISH_STOP_WORDS
 _BASE_FORMS = {form: base for base, forms in languages.data("en")["forms"].items() for form in forms.split()}
 
 
-def content_words(text: str) -> list[str]:
-    """The folded words of a text, less the stop words."""
-    return [word for word in words(text) if word not in STOP_WORDS]
-
-
 def without_stop_words(found: Iterable[str], code: str | None) -> list[str]:
     """Where the language is known, its stop words go even if they mean something elsewhere, as German "war" does."""
     own = word_list("stop", code) if code and code in languages.CODES else frozenset()
