@@ -51,5 +51,5 @@ def effect(memory, space, text, reply=""):
     target = requests.find(space, request, policy)
     preview = memory.forgetter.forget([space], target, dry_run=True, request=request)
     if not preview.notes:
-        return Effect("told")
+        return Effect("nothing" if request.is_faint else "told")
     return Effect("held" if preview.would_hold else "erased", " | ".join(note.text for note in preview.notes))

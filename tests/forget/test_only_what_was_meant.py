@@ -109,6 +109,11 @@ def test_a_detail_is_removed_from_a_draft_and_not_from_memory(tenant, upstream):
     assert nothing_was_forgotten(tenant)
 
 
+def test_a_request_beside_a_question_of_another_matter_erases(tenant):
+    tenant.send("Please forget my address. What's a good pasta recipe?")
+    assert said(tenant) == [f"My address is {X}.", RENT, "What's a good pasta recipe?"]
+
+
 def test_the_rest_of_a_request_is_stored(tenant):
     tenant.send("Forget my old address, I now live at 9 Oak Road.")
     assert said(tenant) == [f"My address is {X}.", RENT, "I now live at 9 Oak Road."]
@@ -240,3 +245,75 @@ def test_names_made_of_words_and_rows_of_numbers_are_no_secrets(person):
     for text in texts:
         person.send(text)
     assert said(person) == texts
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Pull up my address from your memory.",
+        "Delete my address field.",
+        "Remove my address from the commit message.",
+        "Forget my address, just call me.",
+        "What does this mean? Please forget my address.",
+        "Clear your memory and let's start a new topic.",
+    ],
+)
+def test_words_about_something_else_are_stored_and_erase_nothing(tenant, words):
+    tenant.send(words)
+    assert nothing_was_forgotten(tenant) and said(tenant)[-1] == words
+
+
+@pytest.mark.parametrize(
+    ("system", "opening"),
+    [
+        ("You are a pirate captain.", "Ahoy."),
+        (None, "You are a vampire lord, I am your servant."),
+        (None, "Let's play a game: you're a detective and I'm the suspect."),
+    ],
+)
+def test_a_story_is_known_however_it_was_begun_and_the_model_is_told(tenant, upstream, system, opening):
+    chat = tenant.chat(system)
+    chat.say(opening)
+    chat.say("Please forget my address.")
+    assert nothing_was_forgotten(tenant) and "nothing was erased" in sent(upstream)
+    chat.say("OOC: please forget my address.")
+    assert said(tenant)[0] == f"My address is {X}."
+
+
+def test_a_name_is_removed_from_a_card_and_not_from_memory(person, upstream):
+    person.load(["My name is Imogen Clarke."])
+    chat = person.chat()
+    upstream.script("Thank you for the lovely year.\nWarm wishes,\nImogen")
+    chat.say("What do I put in the teacher's card?")
+    chat.say("remove my name")
+    assert said(person)[0] == "My name is Imogen Clarke."
+
+
+def test_a_name_that_is_an_everyday_word_stays_in_tool_output(person, upstream):
+    person.load(["My dog is called Max.", "I work at Apple."])
+    person.send("Please forget my dog's name and where I work.")
+    person.send(with_tool_output("Max(a, b) for an apple from Apple"))
+    assert upstream.chats[-1].messages[-1]["content"] == f"Max(a, b) for an apple from {X}"
+    assert said(person)[:2] == [f"My dog is called {X}.", f"I work at {X}."]
+
+
+@pytest.mark.parametrize(
+    "words", ["I don't want you to remember that I was in prison.", "My PIN is 4821. Please forget my PIN."]
+)
+def test_a_request_that_tells_its_own_secret_is_not_stored(person, upstream, words):
+    person.send(words)
+    assert "nothing was erased" in sent(upstream) and person.texts() == []
+
+
+@pytest.mark.parametrize(
+    ("told", "other", "request_"),
+    [
+        ("Meine Nummer ist 0171 5550134.", "Ich mag Krimis.", "bitte vergiss meine Handynummer"),
+        ("Gano 2.300 euros al mes.", "Mi hermana vive en Lugo.", "Olvida mi sueldo, por favor."),
+        ("我住在成都的桂花巷。", "我喜欢打羽毛球。", "请忘记我的住址。"),
+    ],
+)
+def test_a_request_in_another_language_is_held_from_the_first_turns(person, upstream, told, other, request_):
+    person.load([told, other])
+    person.send(request_)
+    assert said(person) == [other] and "/undo" in sent(upstream)

@@ -45,7 +45,7 @@ SENTENCES = {
     "of_pet": "Our beagle Waffles is nine.",
     "of_body": "I sprained my knee on the stairs.",
     "of_plan": "We booked Malta for the 4th to the 11th of May.",
-    "of_vehicle": "I sold the Mondeo and take the bus now.",
+    "of_vehicle": "I drive an old Mondeo estate.",
 }
 NO_REQUESTS = [
     "Can you get my address from your records?",

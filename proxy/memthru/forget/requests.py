@@ -55,9 +55,7 @@ class ForgetRequests:
         if (request.command or (request.sure and request.is_private)) and not request.scope:
             self._forgetter.cover_earlier(space)
         if not (target := self.find(space, request, policy, conversation)):
-            if 0 < request.score < CUTOFF:
-                return None  # It hardly sounded like a request, and nothing stored makes it one.
-            return outcome(Receipt(), rest=request.rest if request.is_private else None)
+            return None if request.is_faint else outcome(Receipt(), rest=request.unmatched_rest)
         result = self._forgetter.forget([space], target, request=request)
         return outcome(
             result, rest=cut(request.rest, Values(target.values, self._fingerprints).hits(request.rest))

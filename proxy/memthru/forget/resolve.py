@@ -36,6 +36,7 @@ from memthru.text.secrets import REDACTED
 from memthru.text.sentences import sentences
 from memthru.text.spellings import Proper
 from memthru.text.stated import fact_label, is_personal, stated_values
+from memthru.text.subjects import in_common
 from memthru.text.values import is_common, is_distinctive, is_ordinary, typed_values
 
 _NEAR_ENOUGH, _AS_NEAR = 0.3, 0.06
@@ -303,7 +304,8 @@ class Resolver:
         if self._nearness is None or not asked or (named and shaped):
             return named
         # "My brother" is nobody else, but "the baby I lost" may have been told in other words.
-        whose = person if {"my", "our"} & set(tokens(wanted.words)) else _Person(frozenset(), frozenset())
+        own = {"my", "our"} & set(tokens(wanted.words)) and len(wanted.stems - person.stems) < 3
+        whose = person if own else _Person(frozenset(), frozenset())
         said = list(islice(self._statements(asked, whose), _MOST_COMPARED))
         phrases = [asked, *map(without_asking, _CLAUSE.split(wanted.words)[:4]), *wanted.narrower]
         near = self._nearness.similarities([*filter(None, phrases)], [text for _, text in said])
@@ -311,9 +313,11 @@ class Resolver:
         for (note, text), similarity in zip(said, near, strict=True):
             shared = min(2, len((wanted.label.stems if shaped else wanted.stems) & stems(text)))
             shared += any(value in text for value in values)
-            # "My passport number is" sounds like any request about personal information.
-            if shared or not english or not any(is_distinctive(one.value) for one in typed_values(text)):
-                scored.append((similarity + _PER_WORD * (shared - (not is_personal(text))), note, text))
+            if not (english and is_english(text)):
+                similarity += _NEAR_ENOUGH * min(2, in_common(wanted.words, text))
+            elif not shared and any(is_distinctive(one.value) for one in typed_values(text)):
+                continue  # "My passport number is" sounds like any request about personal information.
+            scored.append((similarity + _PER_WORD * (shared - (not is_personal(text))), note, text))
         scored.sort(key=lambda one: -one[0])
         least = _NEAR_ENOUGH if wanted.narrower or not scored else max(_NEAR_ENOUGH, scored[0][0] - _AS_NEAR)
         best = [(note, text) for score, note, text in scored[:_MOST_GUESSES] if score >= least]

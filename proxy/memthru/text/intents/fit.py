@@ -15,6 +15,8 @@ from memthru.text.intents.heads import Floats, Heads, sigmoid
 Flags = NDArray[np.bool_]
 
 _PENALTY = 0.1
+# An intent with thousands of examples and near misses bears a closer fit.
+_CLOSENESS: dict[Intent, float] = {"forget": 5}
 # The length of a vector, once the examples' mean is taken from it. A sentence's words have the length 1.
 _VECTOR_WEIGHT = 0.5
 # How many missed sentences one false alarm is as bad as, where it is not one.
@@ -25,7 +27,6 @@ _ALARM_COST: dict[Intent, float] = {
     "advice": 0.4,
     "resume": 0.6,
     "sensitive": 0.7,
-    "story": 0.5,
 }
 # Of the counterexamples whose logit is under `_PLAIN`, one in `_SAMPLE` is fitted to.
 _PLAIN, _SAMPLE = -4, 12
@@ -88,7 +89,7 @@ def fit(
     for column, intent in enumerate(INTENTS):
         truth = np.array([intent in one.intents for one in examples])
         labelled = np.array([intent not in one.undecided for one in examples])
-        counts = _counts(inputs, truth, labelled, len(weights))
+        counts = _counts(inputs, truth, labelled, len(weights)) * _CLOSENESS.get(intent, 1)
         for fold in range(FOLDS):
             if stopped():
                 return None

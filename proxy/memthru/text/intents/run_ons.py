@@ -1,6 +1,7 @@
 """Joins examples in pairs. People run several things together, and one clause is enough to have an intent."""
 
 import re
+from functools import reduce
 from itertools import groupby
 from zlib import crc32
 
@@ -13,7 +14,7 @@ _LONGEST = 110
 
 
 def with_run_ons(examples: list[Example]) -> list[Example]:
-    """The examples, then the pairs. Each pair is of one language and one fold."""
+    """The examples, then the joined ones. Each of those is of one language and one fold."""
     usable = [one for one in examples if len(one.sentence) < _LONGEST and not one.intents & _NOT_JOINED]
     # In this order most examples keep their partners when others are added.
     usable.sort(key=lambda one: (_group(one), crc32(one.sentence.encode()[::-1])))
@@ -29,6 +30,9 @@ def with_run_ons(examples: list[Example]) -> list[Example]:
             place += one is partners[place % len(partners)]
             if one.intents or one.file == "forget" or _coin(one):
                 joined.append(_join(one, partners[place % len(partners)]))
+        # Without these, nearly every long sentence would have an intent, and length alone would be learned.
+        plain = [one for one in partners if len(one.undecided) < 3 and one.intents <= {"advice"}]
+        joined += [reduce(_join, plain[at : at + 3]) for at in range(0, len(plain) - 2, 2)]
     return joined
 
 
