@@ -143,7 +143,7 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
     match = scores.match if gate else 1.0
     if gate and (nearness * scores.free).max(initial=0) < min(NEAR, reach.near + 0.02):
         match = 0.0
-    lines = scores.lines * _tilt(scores, asked) ** small
+    lines = scores.lines * _tilt(scores, asked) ** small if small else scores.lines
     best = lines.max(initial=0)
     if asked:
         least = reach.asked / room / max(min(1.0, match / _ANSWERED) ** 2, 1e-6)

@@ -274,6 +274,9 @@ class Recaller:
                 return ranked, packing.pack(index, ranked, query.budget, wanted.limit, offset, held)
 
         prompt = prompts.read(query.words, query.earlier, query.time, query.zone, set(index.speakers) - {0})
+        with index.lock:  # while the prompt is still being embedded
+            index.link()
+            corrected = typos.corrected(prompt, index.postings.spread)
         vector = self._vector(meaning, prompt.text, query)
         # A prompt in a language that the space's embedder does not know may be understood by the other one.
         reader = meaning if vector is not None or meaning is None else self._embedding.for_text(prompt.text)
@@ -288,8 +291,7 @@ class Recaller:
             index.link()
             if meaning is None or index.vectors is None or index.vectors.meaning.label != meaning.label:
                 vector = None
-            prompt = typos.corrected(prompt, index.postings.spread)
-            search = Search(index, prompt, heard, vector, query.time.timestamp(), nearest, query.only)
+            search = Search(index, corrected, heard, vector, query.time.timestamp(), nearest, query.only)
             model = ranker.shipped(ranker.reading_of(search))
             ranked = selection.select(search, model, wanted, query.budget, held, query.gate)
             query.known[index] = ranked

@@ -13,6 +13,7 @@ import numpy as np
 
 from memthru.notes import USER, Note, Role, Space, Statement
 from memthru.policy import Policy
+from memthru.recall import traits
 from memthru.recall.embedders import Floats
 from memthru.recall.meaning import Meaning
 from memthru.recall.passages import spans_of
@@ -74,7 +75,7 @@ class Judge:
         found = {note.id: _of_written(note, meaning, self._zone) for note in written}
         with self._db.read() as conn:
             messages = [note for note in waiting if note.kind == "message" and len(note.text) <= VERY_LONG]
-            found |= _of_messages(conn, space, messages, meaning, acted)
+            found |= _of_messages(conn, space, messages, meaning, acted, self._zone)
         with self._db.write(space) as change:
             stored = notes.get(change.conn, space, (note.id for note in waiting))
             same = [
@@ -175,11 +176,16 @@ def _last_day(note: Note, said: str, zone: tzinfo) -> date | None:
 
 
 def _of_messages(
-    conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None, acted: bool
+    conn: Connection,
+    space: Space,
+    messages: Sequence[Note],
+    meaning: Meaning | None,
+    acted: bool,
+    zone: tzinfo,
 ) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     earlier: list[Stated] = []
-    stored = _stated(conn, space, messages, meaning)  # It is read once, and only if a sentence needs it.
+    stored = _stated(conn, space, messages, meaning, zone)  # read once, and only if a sentence needs it
     for message, sentences in zip(messages, _read(conn, space, messages, meaning), strict=True):
         statements: list[Statement] = []
         for sentence in sentences:
@@ -214,13 +220,43 @@ def _read(
 
 
 def _stated(
-    conn: Connection, space: Space, batch: Sequence[Note], meaning: Meaning | None
+    conn: Connection, space: Space, batch: Sequence[Note], meaning: Meaning | None, zone: tzinfo
 ) -> Iterator[Stated]:
     again = {message.id for message in batch}
     found = profile.stated_before(conn, space, batch[-1], _EARLIER_STATEMENTS)
     messages = [message for message in found if message.id not in again]
-    for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
-        yield from (Stated.of(message, one, rows[one[:2]]) for one in message.statements if one[:2] in rows)
+    stored = _stored_rows(conn, space, messages, meaning, zone) if meaning else {}
+    # A statement that shares its row with another sentence has to be read again.
+    unread = [one for one in messages if any((one.id, *said[:2]) not in stored for said in one.statements)]
+    read = dict(zip((one.id for one in unread), _vectors(conn, space, unread, meaning), strict=True))
+    for message in messages:
+        for said in message.statements:
+            if message.id not in read:
+                yield Stated(message, said, *stored[message.id, said.start, said.end])
+            elif said[:2] in read[message.id]:
+                yield Stated.of(message, said, read[message.id][said[:2]])
+
+
+def _stored_rows(
+    conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning, zone: tzinfo
+) -> dict[tuple[str, int, int], tuple[frozenset[int], Floats]]:
+    """The terms and the vector of each row that the index has of these messages, by its note and its span."""
+    ids, stamp = [message.id for message in messages], traits.stamp(zone)
+    made, packs = vectors.of(conn, space, meaning.label, ids), vectors.sentences_of(conn, space, ids)
+    ids = [id_ for id_ in made if packs.get(id_, b"").startswith(stamp)]
+    columns, terms, counts = traits.unpacked([packs[id_] for id_ in ids])
+    # The last rows of a long message have no vectors.
+    sizes = (counts * meaning.stride).tolist()
+    data = b"".join(made[id_][:size].ljust(size, b"\0") for id_, size in zip(ids, sizes, strict=True))
+    rows = np.frombuffer(data, np.int8).reshape(-1, meaning.stride)[:, : meaning.width].astype(np.float32)
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
+    places = (columns[name].tolist() for name in ("start", "end", "terms_from", "terms_to"))
+    return {
+        (id_, start, end): (frozenset(terms[first:last].tolist()), row)
+        for id_, row, start, end, first, last in zip(
+            np.repeat(ids, counts).tolist(), rows, *places, strict=True
+        )
+    }
 
 
 def _vectors(

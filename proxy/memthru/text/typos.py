@@ -11,8 +11,8 @@ from memthru import tokens
 from memthru.text.detection import language_of
 from memthru.text.prompts import Prompt
 from memthru.text.terms import other_terms, term_of
+from memthru.text.words import STOP_WORDS, words
 from memthru.text.words import stem as stem_of
-from memthru.text.words import words
 
 Spread = Callable[[Sequence[int]], NDArray[np.intp]]
 """How many sentences hold each of some terms."""
@@ -27,7 +27,9 @@ def corrected(prompt: Prompt, spread_of: Spread) -> Prompt:
     english = language_of(said) == "en"
     weights, tried = dict(prompt.terms), 0
     for word in dict.fromkeys(said) if not (english and all(spreads.values())) else ():
-        if not (word.isascii() and word.isalpha()) or (term := term_of(stem := stem_of(word))) not in weights:
+        if word in STOP_WORDS or not (word.isascii() and word.isalpha()):
+            continue
+        if (term := term_of(stem := stem_of(word))) not in weights:
             continue
         near = [] if english else other_terms(word)
         # A word with a token of its own is a common one, and its neighbour is another word: "dinner", "diner".
