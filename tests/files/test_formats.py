@@ -2,7 +2,7 @@
 
 import pytest
 
-from memthru.errors import Forbidden
+from memthru.errors import BadRequest, Forbidden
 from memthru.notes import Space, iso
 from tests.support import files
 from tests.support.files import (
@@ -144,6 +144,12 @@ def test_a_document_gives_a_note_for_each_paragraph_with_its_name_and_headings()
 def test_a_document_is_not_taken_for_what_it_speaks_of(text):
     notes, report = read(text, name="a.md")
     assert report.formats == ["document"] and [note.pinned for note in notes] == [False]
+
+
+def test_a_text_file_may_begin_like_json_and_an_empty_one_says_so():
+    assert texts("[1] Tides, by Ada.", name="a.txt") == ["a.txt: [1] Tides, by Ada."]
+    with pytest.raises(BadRequest, match="is empty"):
+        read("\n", name="MEMORY.md")
 
 
 def test_a_text_with_no_blank_line_is_cut_between_sentences_and_loses_nothing():

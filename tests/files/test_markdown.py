@@ -93,3 +93,11 @@ def test_punctuation_in_a_keyword_a_subject_or_a_key_comes_back(names):
 def test_a_typed_fragment(line):
     fields = {"keywords": ("Bo", "Bobby"), "category": "person", "text": "A friend: old."}
     assert pages.fields_of("fragment", line) == fields
+
+
+@pytest.mark.parametrize(
+    ("kind", "line"),
+    [("fact", "Teo / city: Leeds"), ("fragment", "Zo (kin) - Sister"), ("message", "**Ada**: Hi")],
+)
+def test_a_line_that_was_pasted_with_no_break_spaces_reads_the_same(kind, line):
+    assert pages.fields_of(kind, line.replace(" ", "\xa0")) == pages.fields_of(kind, line) != {"text": line}

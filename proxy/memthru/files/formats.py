@@ -52,6 +52,7 @@ _JSON_FORMATS: list[tuple[str, Callable[[dict[str, Any]], bool], Reader]] = [
     ("jsonl", plain.recognises, plain.read),
     ("fragments", fragment_lists.recognises_rows, fragment_lists.read_rows),
 ]
+_MARKDOWN = (".md", ".markdown")
 _ZIPS = (b"PK\x03\x04", b"PK\x05\x06")
 _ADVICE = {
     b"\x1f\x8b": "is compressed with gzip; unpack it first",
@@ -147,37 +148,38 @@ def _unpacked(files: list[File], options: ImportOptions, stack: ExitStack, depth
 
 
 def _detected(file: File, reading: Reading) -> Found:
+    """A card, JSON, a workspace's page, a table or a document, in that order."""
     start = file.head(_HEAD)
     if start.startswith(lorebooks.PNG):
         return _card(file, reading)
     head = _decoded_head(file, start, reading)
+    if not head.strip():
+        raise _Unknown("is empty")
     name = file.name.lower()
-    is_markdown = name.endswith((".md", ".markdown"))
+    is_markdown = name.endswith(_MARKDOWN)
+    is_document = name.endswith(document.SUFFIXES) or (file.alone and _TITLED.match(head))
     if _JSON.match(head) and not is_markdown:
         try:
             return _json(file, reading)
         except BadRequest as fault:
             # What cannot be parsed may be a file that was attached to a chat, or a damaged part of the export.
-            if file.alone or fault.status != 400 or _TELLTALE.search(head):
+            if (file.alone and not is_document) or fault.status != 400 or _TELLTALE.search(head):
                 raise
-            raise _Unknown(_UNKNOWN) from fault
+            if not is_document:
+                raise _Unknown(_UNKNOWN) from fault
     if found := _page_or_table(file, head, reading):
         return found
     if name.endswith("myactivity.html"):
         raise _Unknown("is Takeout's page for reading; export My Activity again, with JSON as its format")
     broken_json = _TELLTALE.search(head) and _RECORD_LINE.search(head) and not is_markdown
-    if (
-        head.strip()
-        and not broken_json
-        and (name.endswith(document.SUFFIXES) or (file.alone and _TITLED.match(head)))
-    ):
+    if is_document and not broken_json:
         return Found(file, "document", partial(_whole, document.read, file), reading.times, loose=True)
     if head.startswith("--") and "Content-Disposition: form-data" in head:
         raise _Unknown("is a form; send the file itself as the body, as curl --data-binary does")
     if file.alone and _TELLTALE.search(head):
         # JSON whose beginning is damaged: the parser names the place.
         return _json(file, reading)
-    raise _Unknown(fragment_lists.missing_column(head) or (_UNKNOWN if head.strip() else "is empty"))
+    raise _Unknown(fragment_lists.missing_column(head) or _UNKNOWN)
 
 
 def _page_or_table(file: File, head: str, reading: Reading) -> Found | None:
@@ -191,7 +193,7 @@ def _page_or_table(file: File, head: str, reading: Reading) -> Found | None:
     names, _, rows = head.split("\n", header[0])[-1].partition("\n")
     # Any attachment or document could have columns called name and description.
     loose = not re.search("keyword|definition", names, re.IGNORECASE)
-    if file.name.lower().endswith((".md", ".markdown")) and (loose or not file.alone or header[1] != "|"):
+    if file.name.lower().endswith(_MARKDOWN) and (loose or not file.alone or header[1] != "|"):
         return None
     if file.size <= _HEAD and not any(map(str.isalnum, rows)):
         raise _Unknown("has a header and no rows")

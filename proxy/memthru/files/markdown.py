@@ -10,7 +10,7 @@ _TAG = re.compile(
     r"<!--[ \xa0]*(n_[\w-]{1,62})((?:[ \xa0]+[\w:.+-]+){0,12})(?:[ \xa0]+(\{[^<>\n]*\}))?[ \xa0]*-->",
     re.ASCII,
 )
-_CLOCK = re.compile(r"\[([01]?\d|2[0-3]):([0-5]\d)\](?: |$)", re.ASCII)
+_CLOCK = re.compile(r"\[([01]?\d|2[0-3]):([0-5]\d)\](?:[ \xa0]|$)", re.ASCII)
 # A note's own text must not pass for a tag or a time. Markdown shows `\!` and `\[` without the backslash.
 _ESCAPE = re.compile(r"(?<=<)(?=\\*!--)|\A(?=\\*\[\d\d?:\d\d\])")
 _UNESCAPE = re.compile(r"(?<=<)\\(?=\\*!--)|\A\\(?=\\*\[\d\d?:\d\d\])")

@@ -21,13 +21,13 @@ _HEADINGS = {
     FRAGMENTS: ("Fragments", "one fragment a line, as keyword, keyword (category): definition"),
 }
 _DAY = re.compile(r"(?:^|/)(\d{4}-\d\d-\d\d)(?:[-_ ][^/]*)?\.md$", re.IGNORECASE)
-_SPEAKER = re.compile(r"\*\*(.+?)\*\*:(?: |$)")
-_FACT = re.compile(r"(?:((?:\\:|[^:\n]){1,256}?) / )?((?:\\:|[^:\n]){1,256}+):\s+(.+)", re.DOTALL)
+_SPEAKER = re.compile(r"\*\*(.+?)\*\*:(?:[ \xa0]|$)")
+_FACT = re.compile(r"(?:((?:\\:|[^:\n]){1,256}?)[ \xa0]/[ \xa0])?((?:\\:|[^:\n]){1,256}+):\s+(.+)", re.DOTALL)
 # What would end a subject or a key early is written after a backslash.
 _ENDS_A_NAME = re.compile(r":|(?<![^ ])/(?![^ ])")
 _ESCAPED = re.compile(r"\\([:/])")
-_FRAGMENT = re.compile(r"\*\*(.+?)(?:\*\*(?: \((.*?)\))?(?::| [-–—])|:\*\*|\*\*)\s(?s:(.+))")
-_TYPED_FRAGMENT = re.compile(r"(.{1,256}?)(?: \(([^()\n]*)\))?(?::| [-–—])\s(?s:(.+))")
+_FRAGMENT = re.compile(r"\*\*(.+?)(?:\*\*(?:[ \xa0]\((.*?)\))?(?::|[ \xa0][-–—])|:\*\*|\*\*)\s(?s:(.+))")
+_TYPED_FRAGMENT = re.compile(r"(.{1,256}?)(?:[ \xa0]\(([^()\n]*)\))?(?::|[ \xa0][-–—])\s(?s:(.+))")
 _NO_KEYWORDS = "(always)"
 
 

@@ -89,6 +89,10 @@ class _Window:
         self._count_to(position)
         if self.text[position] == "\n":
             cause = "a string is not closed"
+        elif self.text.startswith(("```", "//"), position):
+            cause = "remove this code fence or comment"
+        elif self.text[position] in "]}" and self.text[:position].rstrip().endswith(","):
+            cause = "remove the comma before this bracket"
         self.reading.line = self.line
         within = f", in the record that begins on line {began}" if began != self.line else ""
         return self.reading.broken(

@@ -12,6 +12,7 @@ from typing import Any, get_args
 
 from memthru.files.reader import as_object, is_metadata
 from memthru.notes import Note, Role, iso
+from memthru.store.profile import JUDGED
 from memthru.text.times import in_utc, parse_time
 
 # These would end the comment, or the line in some editors.
@@ -20,7 +21,7 @@ _UNSAFE = re.compile("[<>\x85\u2028\u2029]")
 
 def words_of(note: Note) -> tuple[str, ...]:
     """What follows the id. A guess that would be made again on arrival is left out."""
-    judged = as_object(note.options.get("judged"))
+    judged = as_object(note.options.get(JUDGED))
     guessed = [
         name for name in ("role", "sensitive") if name in judged and judged[name] == getattr(note, name)
     ]

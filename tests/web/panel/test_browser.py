@@ -26,6 +26,10 @@ PAGES = (
     "/status",
     "/spaces",
 )
+# Words in a column so narrow that they break into letters.
+SQUEEZED = """[...document.querySelectorAll("main :is(p, a, h2, td, th)")]
+    .filter((each) => each.offsetWidth < 50 && each.offsetHeight > 60 && each.textContent.trim().length > 8)
+    .map((each) => each.textContent)"""
 ADMINISTRATION = ("/users", "/shared", "/keys", "/tenant", "/usage")
 
 
@@ -351,19 +355,22 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(new_page, proxy, person
     fact, _ = fill_with(person, "a-very-long-word-" * 6)
     proxy.memory.space(person.space).forgets.forget(ids=[person.write("Held.")["id"]], by_tool=True)
     options = {"color_scheme": scheme, "viewport": {"width": width, "height": 800}}
+    rules = {"preload": False, "resultTypes": ["violations"]}
+    rules |= {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
     faults = []
 
     def examine(page):
         page.evaluate("document.querySelectorAll('details.more').forEach((each) => { each.open = true })")
         page.evaluate("document.querySelectorAll('form[hidden]').forEach((each) => { each.hidden = false })")
         page.evaluate(axe)
-        for found in page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]:
+        for found in page.evaluate("async (rules) => (await axe.run(rules)).violations", rules):
             if found["impact"] in ("serious", "critical"):
                 faults.append(
                     (page.url, found["id"], found["nodes"][0]["html"], found["nodes"][0]["failureSummary"])
                 )
         if page.evaluate("document.documentElement.scrollWidth") > width:
             faults.append((page.url, "wider than the screen"))
+        faults.extend((page.url, "squeezed", text) for text in page.evaluate(SQUEEZED))
 
     with new_page(proxy, **options) as page:
         for path in (

@@ -34,7 +34,7 @@ def test_the_preview_marks_what_goes_and_only_what_it_showed_is_erased(page, vis
         visit("/forget")
         preview(page, words)
         expect(page.locator(".line", has_text="like tea").locator("del")).to_have_text(["415 555 0134"])
-    expect(page.locator(".left", has_text="Goes whole.")).not_to_have_count(0)
+    expect(page.locator(".left", has_text="All of it goes.")).not_to_have_count(0)
     person.write("Later: 415 555 0134")
     button(page, "Erase for good").click()
     expect(page.get_by_role("heading", name="Forgotten")).to_be_focused()

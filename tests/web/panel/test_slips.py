@@ -99,10 +99,10 @@ def test_a_facts_values_are_added_changed_and_deleted_one_by_one(page, visit, pe
     button(entry(page, "Ivy"), "Edit").click()
     page.locator(".entry textarea").fill("Ivo")
     button(page, "Save").click()
-    expect(page.locator("#notice")).to_have_text("Saved.")
+    expect(page.locator(".value", has_text="Ivo")).to_be_visible()
     button(entry(page, "Max"), "Delete").click()
     button(page.locator(".entry.open"), "Delete").click()
-    expect(entry(page, "Deleted.")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("Max")
     assert [fact["value"] for fact in person.notes(kind="fact")] == ["Leo", "Ivo"]
 
 
@@ -209,6 +209,7 @@ def test_a_tenant_is_administered(new_page, keyed):
         expect(page.locator("tbody tr")).to_have_text([re.compile(r"ada\s*1")])
 
         page.get_by_role("link", name="Users").click()
+        expect(page.locator("tbody tr")).to_contain_text("Full")
         page.get_by_role("link", name="Delete ada").click()
         page.get_by_label("I understand").check()
         button(page, "Delete for good").click()

@@ -17,7 +17,7 @@ from memthru.web.panel.visit import Visit
 def show(visit: Visit) -> Response:
     note = _note(visit)
     if visit.partial:
-        return visit.show("parts/entry.html", note=note)
+        return _changed(visit, note, "")
     origins = visit.here.notes.origins(note)
     history = visit.here.notes.history(note)
     return visit.show("note.html", note=note, origins=origins, history=history)
@@ -76,7 +76,7 @@ def delete(visit: Visit) -> Response:
     note = _note(visit)
     gone = _going_with(visit, note)
     visit.here.forgets.forget(ids=[note.id], confirm=True)
-    response = visit.show("parts/deleted.html", note=note, gone=gone)
+    response = visit.show("parts/deleted.html", "Deleted.", note=note, gone=gone)
     response.headers["HX-Trigger"] = "notes-changed"
     return response
 

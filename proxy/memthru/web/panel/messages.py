@@ -19,26 +19,31 @@ _PHRASES = {
     "the embedder": "the search model",
     "The extractor": "A model",
     "the upstream": "the provider",
-    "have no vector": "cannot be found by meaning",
+    "wait to be embedded": "wait to be made searchable by meaning",
     **{f"the {kind} job": name.lower() for kind, name in words.JOBS.items()},
 }
-_IN_THE_API = re.compile(r" \(\?[^()]*+\)")
+# The API's name for an option, and the list of formats, which the page has already.
+_NOT_NEEDED = re.compile(r" \(\?[^()]*+\)| memthru imports JSON Lines .*")
 _POOLED = re.compile(r"share one space, .{0,800}?: ")
-_SETTING_IN_BRACKETS = re.compile(r" \(MEMTHRU_\w++\)")
+_SETTING_ASIDE = re.compile(r" \(MEMTHRU_\w++\)|, or raise [^;]*+")
 _FOR_THE_OPERATOR = re.compile(r"MEMTHRU_|X-Memory-|\B--[a-z]|`memthru |\[\w++\] \w|\blog says\b")
 
 
 def plain(message: str, operator: bool) -> str:
     """As a sentence. Only an `operator` is told of settings, which nobody else can change."""
-    message = _POOLED.sub("share this memory: ", _IN_THE_API.sub("", message))
+    message = _POOLED.sub("share this memory: ", _NOT_NEEDED.sub("", message))
     for ours, theirs in _PHRASES.items():
         message = message.replace(ours, theirs)
     if operator:
         message = message.replace("--each-user", "“Give each user their own memory”")
     else:
-        first, *advice = _SETTING_IN_BRACKETS.sub("", message).split("; ")
+        first, *advice = _SETTING_ASIDE.sub("", message).split("; ")
         message = "; ".join([first, *(one for one in advice if not _FOR_THE_OPERATOR.search(one))])
     return words.sentence(message)
+
+
+def concerns_users(warning: str) -> bool:
+    return not warning.startswith("the context window")
 
 
 def of_error(error: MemthruError, operator: bool) -> str:

@@ -23,11 +23,15 @@ _ROLES: dict[Role, str] = {
 def profile(visit: Visit) -> Response:
     lately = visit.here.notes.page(limit=_LATELY).notes
     # A search of the Memory page once had this address, and an empty memory gets that page's welcome.
-    if any(map(visit.flag, (*timeline.FILTERS, "cursor"))) or not lately or visit.space.is_shared:
+    is_search = any(map(visit.flag, (*timeline.FILTERS, "cursor")))
+    if is_search or visit.space.is_shared or not (lately or visit.partial):
         return timeline.listing(visit)
     found = visit.here.profile()
     groups = {role: list(lines) for role, lines in groupby(found.lines, lambda line: line.role)}
-    return visit.show("profile.html", profile=found, groups=groups, roles=_ROLES, lately=lately)
+    shown = {line.note.id for line in found.lines}
+    pins = [pin for pin, _ in visit.here.notes.pins().tokens if pin.id not in shown]
+    lately = [note for note in lately if not note.pinned]
+    return visit.show("profile.html", profile=found, groups=groups, roles=_ROLES, pins=pins, lately=lately)
 
 
 @page("POST", "/ui/profile")

@@ -1,7 +1,7 @@
 """One request to the panel: who is looking, at which space, and the ways to answer."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any
@@ -129,7 +129,10 @@ class Visit:
             space for space in {self.space, *found} if space.user == self.space.user and not space.is_shared
         ]
         has_personas = bool(own) and (len(own) > 1 or more)
-        return Chrome(self.here.status(), spaces, more, reviews, hidden, paused, administers, has_personas)
+        status = self.here.status()
+        if not self.operator:
+            status = replace(status, warnings=list(filter(messages.concerns_users, status.warnings)))
+        return Chrome(status, spaces, more, reviews, hidden, paused, administers, has_personas)
 
     @property
     def operator(self) -> bool:

@@ -62,6 +62,11 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (["click", "submit"].includes(detail.requestConfig.triggeringEvent?.type)) settle();
 });
 
+// A list is not read again under an editor that is open in it.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.requestConfig.elt.matches("[data-refreshed]:has(.entry.open)")) detail.shouldSwap = false;
+});
+
 // An error page that is not ours, such as a proxy's, is not swapped in. A failed poll just tries again.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.xhr.status < 400) return;
