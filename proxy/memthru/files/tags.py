@@ -15,8 +15,8 @@ from memthru.notes import Note, Role, iso
 from memthru.store.profile import JUDGED
 from memthru.text.times import in_utc, parse_time
 
-# These would end the comment, or the line in some editors.
-_UNSAFE = re.compile("[<>\x85\u2028\u2029]")
+# These would end the comment, or an editor would change them.
+_UNSAFE = re.compile("[<>\xa0\x85\u2028\u2029]")
 
 
 def words_of(note: Note) -> tuple[str, ...]:
@@ -55,6 +55,6 @@ def fields_of(words: Sequence[str], zone: tzinfo) -> dict[str, Any]:
                 fields["until"] = date.fromisoformat(value)
             elif name == "expires":
                 fields["expires_at"] = in_utc(parse_time(value), zone)
-            elif word.startswith("{") and is_metadata(metadata := json.loads(word)):
+            elif word.startswith("{") and is_metadata(metadata := json.loads(word.replace("\xa0", " "))):
                 fields["metadata"] = metadata
     return fields

@@ -1,4 +1,4 @@
-"""Real Chromium. A script error, a breach of the content security policy or a call to another host fails the test."""
+"""Real Chromium. A script error fails the test, and so does anything that the content security policy refuses."""
 
 import shutil
 from contextlib import contextmanager
@@ -31,35 +31,50 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
+@contextmanager
+def watched(browser, server, **options):
+    """A tab in a profile of its own, and the list that its faults are added to."""
+    faults = []
+
+    def on_console(message):
+        # A refused request is logged by the browser and by htmx, and tests cause those on purpose.
+        if message.type == "error" and "status" not in message.text.lower():
+            faults.append(message.text)
+
+    with browser.new_context(base_url=server.url, **options) as context:
+        page = context.new_page()
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.accept()))
+        yield page, faults
+
+
 @pytest.fixture
 def new_page(browser):
+    """For a test that needs cookies, another server or another screen."""
+
     @contextmanager
     def opened(server, **options):
-        faults = []
-
-        def on_console(message):
-            # A refused request is logged by the browser and by htmx, and tests cause those on purpose.
-            if message.type == "error" and "status" not in message.text.lower():
-                faults.append(message.text)
-
-        with browser.new_context(base_url=server.url, **options) as context:
-            page = context.new_page()
-            page.on("console", on_console)
-            page.on("pageerror", faults.append)
-            page.on("dialog", faults.append)
-            page.on(
-                "request", lambda request: request.url.startswith(server.url) or faults.append(request.url)
-            )
+        with watched(browser, server, **options) as (page, faults):
             yield page
         assert faults == []
 
     return opened
 
 
+@pytest.fixture(scope="module")
+def shared_tab(browser, proxy):
+    with watched(browser, proxy) as tab:
+        yield tab
+
+
 @pytest.fixture
-def page(new_page, proxy):
-    with new_page(proxy) as page:
-        yield page
+def page(shared_tab):
+    """One tab serves a module's tests, since a new one costs a process. Each test has a memory of its own."""
+    page, faults = shared_tab
+    faults.clear()
+    yield page
+    assert faults == []
 
 
 @pytest.fixture

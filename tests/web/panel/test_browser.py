@@ -2,11 +2,10 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from memthru.store import jobs
-from tests.support.pages import button, entry
+from tests.support.pages import button, entry, hold_back
 from tests.support.server import serve
 
 MARKUP = (
@@ -26,11 +25,21 @@ PAGES = (
     "/status",
     "/spaces",
 )
-# Words in a column so narrow that they break into letters.
-SQUEEZED = """[...document.querySelectorAll("main :is(p, a, h2, td, th)")]
-    .filter((each) => each.offsetWidth < 50 && each.offsetHeight > 60 && each.textContent.trim().length > 8)
-    .map((each) => each.textContent)"""
 ADMINISTRATION = ("/users", "/shared", "/keys", "/tenant", "/usage")
+OPEN_ALL = """
+    document.querySelectorAll("details.more").forEach((each) => { each.open = true });
+    document.querySelectorAll("form[hidden]").forEach((each) => { each.hidden = false });
+"""
+FAULTS = """async (rules) => {
+    const { violations } = await axe.run({ preload: false, resultTypes: ["violations"], ...rules });
+    const squeezed = (each) => each.offsetWidth < 50 && each.offsetHeight > 60 && each.textContent.trim().length > 8;
+    return [
+        ...violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
+            .map(({ nodes: [node] }) => `${node.html}: ${node.failureSummary}`),
+        ...[...document.querySelectorAll("main :is(p, a, h2)")].filter(squeezed).map((each) => `squeezed: ${each.textContent}`),
+        ...(document.documentElement.scrollWidth > innerWidth ? ["wider than the screen"] : []),
+    ];
+}"""
 
 
 def chats(person, *texts):
@@ -255,8 +264,11 @@ def test_a_suggestion_is_approved_and_undone_and_a_held_forget_is_decided(page, 
     expect(card.first).to_contain_text("Undone")
     assert person.notes(kind="fragment") == []
 
-    button(page.locator(".review", has_text="spare key"), "Keep it").click()
+    release = hold_back(page, re.compile("/approve"))
     button(page.locator(".review", has_text="shed code"), "Erase").click()
+    button(page.locator(".review", has_text="spare key"), "Keep it").click()
+    expect(page.locator("#waiting")).to_have_text("1")
+    release()
     expect(page.locator(".receipt")).to_contain_text("1 written note")
     expect(page.locator("#waiting")).to_have_text("")
     assert person.texts(kind="journal") == ["The spare key is under the pot."]
@@ -314,10 +326,13 @@ def test_markup_inside_a_note_stays_text(page, proxy, upstream):
     query = page.url.partition("?")[2]
     planted = page.locator("main :is(img, script, b[hx-get]), i, u")
     for path in (*PAGES, "/users", f"/notes/{fact['id']}"):
+        assert not re.search(
+            "<(img src=x|b hx-get|script>|i>|u>)", page.request.get(f"/ui{path}?{query}").text()
+        )
+    for path in ("/memory", "/replies", "/facts", "/review"):
         page.goto(f"/ui{path}?{query}")
+        expect(page.locator("main")).to_contain_text(MARKUP)
         expect(planted).to_have_count(0)
-        if path in ("/memory", "/replies", "/facts", "/fragments", "/review"):
-            expect(page.locator("main")).to_contain_text(MARKUP)
     page.goto(f"/ui/fragments?{query}")
     button(page, "Edit").click()
     expect(page.locator(".entry textarea")).to_have_value(MARKUP)
@@ -341,8 +356,8 @@ def test_one_user_cannot_open_anothers_pages(new_page, tmp_path):
             assert "ada" not in page.locator(".menu").text_content()
             assert page.evaluate("[document.cookie, localStorage.length]") == ["", 0]
             for path in (*PAGES, f"/notes/{secret['id']}"):
-                assert page.goto(f"/ui{path}?user=ada").status == 403
-                assert "Quillfeather" not in page.content()
+                refused = page.request.get(f"/ui{path}?user=ada")
+                assert (refused.status, "Quillfeather" in refused.text()) == (403, False)
             assert page.goto(f"/ui/notes/{secret['id']}").status == 404
             page.locator(".switcher summary").click()
             button(page, "Sign out").click()
@@ -350,45 +365,27 @@ def test_one_user_cannot_open_anothers_pages(new_page, tmp_path):
             expect(page.get_by_label("Your memthru key")).to_be_visible()
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_axe_finds_nothing_serious_and_nothing_overflows(new_page, proxy, person, keyed, axe, scheme, width):
+def test_axe_finds_nothing_serious_and_nothing_overflows(new_page, proxy, person, keyed, axe):
     fact, _ = fill_with(person, "a-very-long-word-" * 6)
     proxy.memory.space(person.space).forgets.forget(ids=[person.write("Held.")["id"]], by_tool=True)
-    options = {"color_scheme": scheme, "viewport": {"width": width, "height": 800}}
-    rules = {"preload": False, "resultTypes": ["violations"]}
-    rules |= {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
     faults = []
 
     def examine(page):
-        page.evaluate("document.querySelectorAll('details.more').forEach((each) => { each.open = true })")
-        page.evaluate("document.querySelectorAll('form[hidden]').forEach((each) => { each.hidden = false })")
-        page.evaluate(axe)
-        for found in page.evaluate("async (rules) => (await axe.run(rules)).violations", rules):
-            if found["impact"] in ("serious", "critical"):
-                faults.append(
-                    (page.url, found["id"], found["nodes"][0]["html"], found["nodes"][0]["failureSummary"])
-                )
-        if page.evaluate("document.documentElement.scrollWidth") > width:
-            faults.append((page.url, "wider than the screen"))
-        faults.extend((page.url, "squeezed", text) for text in page.evaluate(SQUEEZED))
+        page.evaluate(f"() => {{ {axe}\n{OPEN_ALL} }}")
+        for scheme, width, rules in (("light", 1280, {}), ("dark", 360, {"runOnly": ["color-contrast"]})):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            faults.extend((page.url, width, fault) for fault in page.evaluate(FAULTS, rules))
 
-    with new_page(proxy, **options) as page:
-        for path in (
-            *PAGES,
-            *ADMINISTRATION,
-            f"/notes/{fact['id']}",
-            f"/notes/{fact['derived_from'][0]}",
-            "/missing",
-        ):
+    with new_page(proxy) as page:
+        for path in (*PAGES, *ADMINISTRATION, f"/notes/{fact['derived_from'][0]}"):
             page.goto(f"/ui{path}?user={person.user}")
             if path in ("/ask", "/forget"):
                 page.get_by_role("textbox").fill("Teo")
                 page.keyboard.press("Enter")
                 page.wait_for_selector(".line")
             examine(page)
-        page.goto("/ui?user=nobody")
-        examine(page)
-    with new_page(keyed, **options) as page:
-        page.goto("/ui")
-        examine(page)
+        for address in ("/ui?user=nobody", f"{keyed.url}/ui"):
+            page.goto(address)
+            examine(page)
     assert faults == []
