@@ -15,7 +15,8 @@ def hold_back(page, pattern):
     page.route(pattern, lambda route: held.append(route), times=1)
 
     def release():
-        [route] = held
-        route.continue_()
+        while not held:
+            page.evaluate("0")  # Playwright hears of the request only during a call.
+        held[0].continue_()
 
     return release

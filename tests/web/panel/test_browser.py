@@ -36,7 +36,8 @@ FAULTS = """async (rules) => {
     return [
         ...violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
             .map(({ nodes: [node] }) => `${node.html}: ${node.failureSummary}`),
-        ...[...document.querySelectorAll("main :is(p, a, h2)")].filter(squeezed).map((each) => `squeezed: ${each.textContent}`),
+        ...[...document.querySelectorAll("main :is(p, a, h2)")].filter(squeezed)
+            .map((each) => `squeezed: ${each.textContent}`),
         ...(document.documentElement.scrollWidth > innerWidth ? ["wider than the screen"] : []),
     ];
 }"""
@@ -266,10 +267,11 @@ def test_a_suggestion_is_approved_and_undone_and_a_held_forget_is_decided(page, 
 
     release = hold_back(page, re.compile("/approve"))
     button(page.locator(".review", has_text="shed code"), "Erase").click()
-    button(page.locator(".review", has_text="spare key"), "Keep it").click()
-    expect(page.locator("#waiting")).to_have_text("1")
+    keep = button(page.locator(".review", has_text="spare key"), "Keep it")
+    expect(keep).to_be_disabled()
     release()
     expect(page.locator(".receipt")).to_contain_text("1 written note")
+    keep.click()
     expect(page.locator("#waiting")).to_have_text("")
     assert person.texts(kind="journal") == ["The spare key is under the pot."]
 
