@@ -25,7 +25,7 @@ class CachedEmbedder:
             "create table if not exists vectors(model text, text text, data blob, primary key(model, text))"
         )
 
-    def passages(self, texts: Sequence[str]) -> Floats:
+    def passages(self, texts: Sequence[str], urgent: bool = False) -> Floats:
         return self._vectors(self.name, texts, self._embedder.passages)
 
     def query(self, text: str) -> Floats:

@@ -27,7 +27,7 @@ from memthru.errors import MemthruError, StoreError
 from memthru.forget.guard import Guard
 from memthru.memory import Memory
 from memthru.memory.keys import Caller
-from memthru.notes import Space, new_id
+from memthru.notes import Space, new_id, storable
 from memthru.observe import logs
 from memthru.observe.spans import ChatSpan
 from memthru.observe.stopwatch import Stopwatch
@@ -148,7 +148,8 @@ class Exchange:
             return None
         system = "\n".join(message.words for message in transcript.lead if message.role == "system")
         earlier = [turn.words for turn in transcript.history]
-        asked = Asked(transcript.current.words, transcript.last_reply, system, earlier, request.mode == "on")
+        words = storable(transcript.current.words)
+        asked = Asked(words, transcript.last_reply, system, earlier, request.mode == "on")
         return self._memory.forget_requests.read(request.space, asked, request.policy)
 
     def _forget(self, request: ChatRequest, match: Match, wish: ForgetRequest) -> tuple[Match, Forgotten]:

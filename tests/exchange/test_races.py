@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+import httpx
 import pytest
 
 from memthru.errors import StoreError
@@ -52,6 +53,25 @@ def test_a_forget_covers_a_reply_that_still_streams(person, upstream, target):
 
     assert PHONE not in upstream.chats[-1].prompt
     assert PHONE not in " ".join(person.texts()) and "I also keep bees." in person.texts()
+
+
+def test_a_reply_that_still_streams_does_not_bring_a_deleted_users_name_back(proxy, person, upstream):
+    def listed():
+        return "".join(httpx.get(f"{proxy.url}/api/{path}?limit=1000").text for path in ("users", "usage"))
+
+    person.send("I keep bees.")
+    with streaming(person, upstream, SAID):
+        httpx.delete(f"{proxy.url}/api/users/{person.user}").raise_for_status()
+    assert person.user not in listed()
+
+    person.send("I have come back.")
+    assert person.texts(source="said") == ["I have come back."]
+    assert person.user in httpx.get(f"{proxy.url}/api/users", params={"q": person.user}).text
+
+
+def test_half_a_surrogate_pair_in_a_likely_forget_does_not_fail_the_chat(person):
+    body = b'{"model": "m", "messages": [{"role": "user", "content": "could you forget that thing \\ud83d I said"}]}'
+    assert person.api.post("/v1/chat/completions", content=body).status_code == 200
 
 
 def test_plain_words_in_another_chat_cover_it_too(person, upstream):

@@ -18,7 +18,17 @@ BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
     [
         *(
             prefix + RANDOM
-            for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "sk_live_", "ghp_", "hf_", "xoxb-", "AIza")
+            for prefix in (
+                "sk-",
+                "sk-proj-",
+                "sk-ant-api03-",
+                "sk_live_",
+                "ghp_",
+                "hf_",
+                "xoxb-",
+                "AIza",
+                "mtk_",
+            )
         ),
         "sk-" + "abcdefghijklmnopqrstuvwxyz",
         "AKIA" + "ABCDEFGH23456789",

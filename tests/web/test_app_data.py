@@ -188,3 +188,26 @@ def test_an_export_keeps_the_apps_fields(person, proxy):
         )
         [note] = other.notes()
         assert {name: note[name] for name in fields} == fields, format
+
+
+def test_a_forget_reaches_the_names_and_numbers_of_metadata_and_keeps_them_out(person):
+    metadata = {"ada@example.org": True, "phone": 4155550199, "ticket": 7}
+    person.write("She asked about a refund.", metadata=metadata)
+    for value in ("ada@example.org", "4155550199"):
+        assert person.call("POST", "/api/forget", {"value": value})["remaining"] == 0
+    person.call(
+        "POST",
+        "/api/messages",
+        {"messages": [{"role": "user", "content": "Any news?"}], "metadata": metadata},
+    )
+    left = {"[forgotten]": True, "phone": "[forgotten]", "ticket": 7}
+    assert [note["metadata"] for note in person.notes()] == [left, left]
+
+
+def test_edited_metadata_leaves_no_byte_of_the_old(tmp_path):
+    with serve(tmp_path, upstream="echo", embedder="none") as server:
+        ada = server.person()
+        note = ada.write("She asked about a refund.", metadata={"contact": "quillon@example.org"})
+        ada.call("PATCH", f"/api/notes/{note['id']}", {"metadata": {"ticket": 7}})
+        server.memory.forgetter.chores()
+        assert not any(b"quillon" in path.read_bytes() for path in tmp_path.glob("memthru.db*"))

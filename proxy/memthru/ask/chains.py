@@ -4,7 +4,6 @@ That history holds one space's notes, and can be neither trimmed nor erased. So 
 from it, and only until its next forget.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from memthru.errors import BadRequest, Conflict, NotFound
@@ -20,7 +19,6 @@ from memthru.store.spaces import SpaceState
 from memthru.upstream import Destination
 
 _MAX_ID = 1024
-_MAX_HELD = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +30,6 @@ class Chain:
     """The space's count of forgets when the chain began. None if this request begins it."""
     conversation: str | None = None
     turn: str | None = None
-    held: tuple[str, ...] = ()
-    """As they were given to `remember` for the reply that this request goes on from."""
 
 
 def chain_of(db: Database, protocol: Protocol, space: Space | None, body: Json, to: Destination) -> Chain:
@@ -58,8 +54,7 @@ def chain_of(db: Database, protocol: Protocol, space: Space | None, body: Json, 
             return Chain(protocol, body, None, detail.get("conversation"), detail.get("turn"))
     if link.forgets < state.forgets:
         raise predates_forget(protocol.previous_field if link.id == links.previous else "conversation")
-    held = tuple(detail.get("held", ()))
-    return Chain(protocol, body, link.forgets, detail.get("conversation"), detail.get("turn"), held)
+    return Chain(protocol, body, link.forgets, detail.get("conversation"), detail.get("turn"))
 
 
 def remember(
@@ -71,20 +66,14 @@ def remember(
     forgets: int,
     conversation: str | None = None,
     turn: str | None = None,
-    held: Iterable[str] = (),
 ) -> None:
     """Record whose a reply is, in every mode, and a conversation even if its reply broke off.
 
-    `forgets` is the space's count as of the tombstones that were applied to the request. `held` are the notes that
-    the provider now has besides `chain.held`: those that were added to the prompt, and the turn's own messages.
+    `forgets` is the space's counter as of the tombstones that were applied to the request.
     """
     asked = chain.protocol.links(chain.body)
     began = forgets if chain.forgets is None else chain.forgets
-    detail = {
-        "conversation": conversation or chain.conversation,
-        "turn": turn or chain.turn,
-        "held": list(dict.fromkeys((*chain.held, *held)))[-_MAX_HELD:],
-    }
+    detail = {"conversation": conversation or chain.conversation, "turn": turn or chain.turn}
     links = []
     id_ = reply.id if reply and is_id(reply.id) else None
     if id_ and id_.startswith(OWN_IDS):

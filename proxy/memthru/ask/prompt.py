@@ -123,7 +123,7 @@ def _with_fresh_notes(
     window: Window,
     notice: str | None,
 ) -> tuple[Window, Recalled | None, Addition]:
-    """Recall as if the room that a cut would make were free, and cut only if what was found does need it."""
+    """Recall first, and trim the history only if the notes that were found do not fit."""
     corrected = renderer.corrected(window.corrections)
     told = turn_addition(None, notice, corrected, window.corrections).tokens
 

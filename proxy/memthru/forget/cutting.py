@@ -24,13 +24,19 @@ _OPAQUE = re.compile(r"(?:[a-z]+_)?[0-9a-f]{12,}")
 
 
 def strings_in(content: Any, flags: Container[str] = _FLAGS) -> Iterator[str]:
-    if isinstance(content, str) or (isinstance(content, int) and abs(content) >= _LONG_NUMBER):
+    """With no `flags`, the names in an object are someone's words too, as in an app's metadata."""
+    if isinstance(content, str) or is_long_number(content):
         yield str(content)
     elif isinstance(content, dict):
+        yield from () if flags else content
         yield from strings_in([item for key, item in content.items() if key not in flags], flags)
     elif isinstance(content, list | tuple):
         for item in content:
             yield from strings_in(item, flags)
+
+
+def is_long_number(content: Any) -> bool:
+    return isinstance(content, int) and abs(content) >= _LONG_NUMBER
 
 
 def _flags(field: str) -> Container[str]:
@@ -65,7 +71,10 @@ def without(note: Note, finder: Finder) -> dict[str, Any] | None:
 def _without(content: Any, finder: Finder, flags: Container[str]) -> Any:
     """A keyword or a cue that holds the value goes whole, or the note would be found by the marker."""
     if isinstance(content, dict):
-        return {key: item if key in flags else _without(item, finder, flags) for key, item in content.items()}
+        items = {
+            key: item if key in flags else _without(item, finder, flags) for key, item in content.items()
+        }
+        return items if flags else {_without(key, finder, ()): item for key, item in items.items()}
     if isinstance(content, list | tuple):
         return type(content)(item for item in content if not any(map(finder.hits, strings_in(item, flags))))
     hits = [hit for text in strings_in(content) for hit in finder.hits(text)]

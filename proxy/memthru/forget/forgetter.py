@@ -1,4 +1,4 @@
-"""The one forget behind every door.
+"""Erases or holds notes, for chats, the API, MCP, the panel and the commands alike.
 
 A deletion is one transaction, so a crash leaves all of it or none. What must follow it is owed in that same
 transaction, and whichever process comes next finishes it.
@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from subprocess import CalledProcessError
 
 from memthru.errors import BadRequest, Conflict, NotFound, StoreError
 from memthru.fingerprints import Fingerprints
@@ -276,8 +277,9 @@ class Forgetter:
         """Finish the cleaning, then search for what should be gone. The forget stands even if that fails."""
         try:
             return self._search_for_copies(receipt, looks, values, gone, everything)
-        except StoreError as error:
-            return replace(receipt, out_of_reach=[f"the database's old pages, for now ({error.message})"])
+        except (StoreError, OSError, CalledProcessError) as error:
+            cause = error.message if isinstance(error, StoreError) else "its files could not be searched"
+            return replace(receipt, out_of_reach=[f"the database's old pages, for now ({cause})"])
 
     def _search_for_copies(
         self,

@@ -204,8 +204,9 @@ def carry_out(change: Change, plan: Plan, forget_id: str = "") -> None:
     gone = list(plan.whole.values())
     if not plan.everything:
         # A deleted or edited message was never said, so what its facts replaced is current again.
+        chosen = set(plan.chosen)
         unsaid = {
-            note.id for note in gone if note.id not in plan.chosen and {*note.derived_from} & {*plan.chosen}
+            note.id for note in gone if note.id not in chosen and not chosen.isdisjoint(note.derived_from)
         }
         _keep_the_past_past(change, [note for note in gone if note.id not in unsaid])
     notes.remove(change, plan.whole)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import islice
-from operator import or_
 from typing import NamedTuple
 
 from memthru.forget.finder import LONGEST_NAME
-from memthru.forget.targets import Passage, Target
+from memthru.forget.targets import Passage, Target, joined
 from memthru.notes import FORGOTTEN, Note, Space, now
 from memthru.store import copies, facts, notes
 from memthru.store.database import Connection
@@ -112,7 +111,7 @@ class Resolver:
         if request.scope == "chat":
             ids = copies.message_ids(self._conn, self._space, conversation) if conversation else []
             return Target(ids=tuple(ids), clear=False, guessed=not request.command)
-        target = _joined(self._described(describe(about), request) for about in request.about)
+        target = joined(self._described(describe(about), request) for about in request.about)
         return replace(target, clear=target.clear and request.sure)
 
     @cached_property
@@ -244,7 +243,7 @@ class Resolver:
             else:
                 chosen = [one for one in fitting if one.label.mine or not one.label.stems]
             clear = all(one.sure for one in chosen) and len({squash(one.value) for one in chosen}) == 1
-        target = _joined(self._taken(one, wanted) for one in _of_age(chosen, wanted.old))
+        target = joined(self._taken(one, wanted) for one in _of_age(chosen, wanted.old))
         return replace(target, clear=clear)
 
     def _taken(self, known: _Known, wanted: Label) -> Target:
@@ -278,7 +277,7 @@ class Resolver:
 
         glances = [may_hold(about | {one}) for one in person.stems] or [may_hold(about)]
         ids = glanced(self._conn, self._space, lambda text: any(glance(text) for glance in glances))
-        target, personal = Target(), command
+        targets, personal = [], command
         for note in filter(self._sees, notes.get(self._conn, self._space, list(ids)).values()):
             found = [one for one in sentences(note.text[:_READ]) if fits(one)]
             if wanted.claim and not person.stems:
@@ -287,12 +286,13 @@ class Resolver:
             found = [one for one in found if FORGOTTEN not in one or not wanted.label.detail]
             personal |= any(_is_told(note, one) for one in found)
             if found and (note.key or note.kind == "summary"):
-                target |= Target(passages=(Passage(note.id, note.value or note.text),))
+                targets.append(Target(passages=(Passage(note.id, note.value or note.text),)))
             elif found:
                 own = found if about else [part for one in found for part in _parts_about(person, one)]
-                target |= self._sentences(note.id, note.text, own)
+                targets.append(self._sentences(note.id, note.text, own))
                 names = person.names_in(note.text) if not about else []
-                target |= Target(tuple(map(_as_name, names)))
+                targets.append(Target(tuple(map(_as_name, names))))
+        target = joined(targets)
         return replace(target, clear=wanted.claim and command, guessed=not command) if personal else Target()
 
     def _guess(self, wanted: Description, person: _Person) -> Target:
@@ -325,7 +325,7 @@ class Resolver:
             return named
         if FORGOTTEN in best[0][1]:
             return Target()  # What was meant has gone already, and the next best is something else.
-        return _joined(self._sentences(note.id, note.text, [text]) for note, text in best)
+        return joined(self._sentences(note.id, note.text, [text]) for note, text in best)
 
     def _statements(self, asked: str, person: _Person) -> Iterator[tuple[Note, str]]:
         """What the user has told, in the notes that recall finds and in the latest, which may have no vectors yet."""
@@ -351,10 +351,6 @@ class Resolver:
         latest = [*filter(self._sees, copies.last_said(self._conn, self._space, 20))]
         said = next((at for at, note in enumerate(latest) if note.source == "said"), -1)
         return [note.id for note in latest[: said + 1]]
-
-
-def _joined(targets: Iterable[Target]) -> Target:
-    return reduce(or_, targets, Target())
 
 
 def _with_wider(found: frozenset[str]) -> frozenset[str]:

@@ -16,7 +16,7 @@ def intent_scores(meaning: Meaning, intent: Intent, texts: Sequence[str]) -> lis
     """One head's score for each text. An embedder that fails hears nothing."""
     distinct = list(dict.fromkeys(texts))
     try:
-        scores = dict(zip(distinct, meaning.intents_of(distinct)[intent].tolist(), strict=True))
+        scores = dict(zip(distinct, meaning.intents_of(distinct, urgent=True)[intent].tolist(), strict=True))
     except MemthruError as error:
         log.warning("a message could not be read for a request to forget: %s", error)
         scores = {}

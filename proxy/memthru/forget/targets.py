@@ -1,5 +1,6 @@
 """What a forget is to take."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,13 +31,17 @@ class Target:
         return bool(self.values or self.ids or self.everything or self.passages)
 
     def __or__(self, other: "Target") -> "Target":
-        both = [target for target in (self, other) if target]
-        return Target(
-            tuple(dict.fromkeys(self.values + other.values)),
-            tuple(dict.fromkeys(self.ids + other.ids)),
-            self.everything or other.everything,
-            tuple(dict.fromkeys(self.passages + other.passages)),
-            clear=all(target.clear for target in both),
-            guessed=any(target.guessed for target in both),
-            named=any(target.named for target in both),
-        )
+        return joined((self, other))
+
+
+def joined(targets: Iterable[Target]) -> Target:
+    found = list(filter(None, targets))
+    return Target(
+        tuple(dict.fromkeys(value for one in found for value in one.values)),
+        tuple(dict.fromkeys(id_ for one in found for id_ in one.ids)),
+        any(one.everything for one in found),
+        tuple(dict.fromkeys(passage for one in found for passage in one.passages)),
+        clear=all(one.clear for one in found),
+        guessed=any(one.guessed for one in found),
+        named=any(one.named for one in found),
+    )

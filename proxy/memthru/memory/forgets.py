@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from memthru.errors import BadRequest, NotFound
+from memthru.errors import BadRequest, NotFound, StoreError
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit as auditing
 from memthru.forget import holding
@@ -96,7 +97,8 @@ class Forgets:
             within, target, dry_run=dry_run, confirm=confirm or bool(shown), by_tool=by_tool, shown=shown
         )
         if chosen and not dry_run and isinstance(outcome, Receipt):
-            with self._db.write(self._space) as change:
+            # The forget has committed, and must be reported even if its echoes cannot be marked.
+            with suppress(StoreError), self._db.write(self._space) as change:
                 for note in chosen:
                     corrections.corrected(change, note, None)
         return outcome

@@ -171,12 +171,21 @@ class Notes:
                 self._forgetter.edited(change, old, note)
                 marks |= {"pinned_by_user": True} if note.pinned and self._space.as_user else {}
             note = corrections.set_by_hand(change, old, marks, reworded=bool(changes))
+            if note.metadata != old.metadata:
+                self._replace_metadata(change, old, note, made)
             warnings = self._read_again(change, note, made, policy) if note.text != old.text else []
             # What a person does shows in the very next prompt, whatever was cached or carried.
             change.rewrote |= note != old
         if changes and reclaim:
             self._forgetter.finish()
         return Edited(note, warnings)
+
+    def _replace_metadata(self, change: Change, old: Note, new: Note, made: list[Note]) -> None:
+        """In the facts that took it from this note too. The chores reclaim the old bytes."""
+        self._forgetter.edited(change, replace(new, metadata=old.metadata), new)
+        for fact in notes.get(change.conn, self._space, (one.id for one in made if one.key)).values():
+            if fact.metadata == old.metadata:
+                self._forgetter.edited(change, fact, notes.update(change, fact, metadata=new.metadata))
 
     def _read_again(self, change: Change, message: Note, made: list[Note], policy: Policy) -> list[str]:
         """Queue an edited message for the extractor, and tell of the facts that went with its old words."""

@@ -104,15 +104,15 @@ class Meaning:
         embedder = self._embedder
         self.intents.heads = catalogue.learn(embedder.passages, embedder.name, self.multilingual, stopped)
 
-    def intents_of(self, sentences: Sequence[str]) -> dict[Intent, Floats]:
+    def intents_of(self, sentences: Sequence[str], urgent: bool = False) -> dict[Intent, Floats]:
         """Embeds the sentences and scores them. What the embedder cannot read is scored by its words."""
-        return self.intents.scores(sentences, self._vectors(sentences))
+        return self.intents.scores(sentences, self._vectors(sentences, urgent))
 
-    def _vectors(self, sentences: Sequence[str]) -> Floats:
+    def _vectors(self, sentences: Sequence[str], urgent: bool = False) -> Floats:
         """Zeros for a sentence that the embedder cannot read."""
         vectors = np.zeros((len(sentences), self.width), np.float32)
         if known := [place for place, text in enumerate(sentences) if self.knows(words_of(text))]:
-            vectors[known] = self._embedder.passages([sentences[place] for place in known])
+            vectors[known] = self._embedder.passages([sentences[place] for place in known], urgent)
         return vectors
 
     def of_notes(self, notes: Sequence[Note]) -> list[bytes]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from memthru.forget.cutting import is_long_number
 from memthru.forget.guard import ANEW, Guard
 from memthru.forget.plans import fact_marks
 from memthru.notes import FORGOTTEN, Note, Space, storable
@@ -85,12 +86,12 @@ def without_secrets(note: Note, screen: Screen) -> Note:
 
 
 def _scrubbed(conn: Connection, space: Space, note: Note, guard: Guard, exempt: Collection[str]) -> Note:
-    scrubbed = _rewritten(note, partial(guard.scrub, exempt=exempt))
+    scrubbed = _rewritten(note, partial(guard.scrub, exempt=exempt), thorough=True)
     if scrubbed is not note and note.derived_from:
         # A stored message holds a forgotten value only if it was said anew, so what is made from it may too.
         sources = notes.get(conn, space, note.derived_from).values()
         exempt = {tombstone for one in sources if not one.hidden for tombstone in guard.found(one.text)}
-        scrubbed = _rewritten(note, partial(guard.scrub, exempt=exempt))
+        scrubbed = _rewritten(note, partial(guard.scrub, exempt=exempt), thorough=True)
     if scrubbed is note:
         return note
     keywords = tuple(keyword for keyword in scrubbed.keywords if FORGOTTEN not in keyword)
@@ -107,18 +108,25 @@ def _lost(note: Note, scrubbed: Note) -> bool:
     return not any(map(str.isalnum, scrubbed.text.replace(FORGOTTEN, "")))
 
 
-def _rewritten(note: Note, change: Callable[[str], str]) -> Note:
-    """The same object if nothing changes."""
+def _rewritten(note: Note, change: Callable[[str], str], thorough: bool = False) -> Note:
+    """The same object if nothing changes. `thorough` takes in the metadata's names and long numbers."""
     changed = {}
     for name in _WORDS:
-        if (old := getattr(note, name)) and (new := _within(old, change)) != old:
+        if (old := getattr(note, name)) and (
+            new := _within(old, change, thorough and name == "metadata")
+        ) != old:
             changed[name] = new
     return replace(note, **changed) if changed else note
 
 
-def _within(value: Any, change: Callable[[str], str]) -> Any:
+def _within(value: Any, change: Callable[[str], str], thorough: bool) -> Any:
     if isinstance(value, dict):
-        return {name: _within(item, change) for name, item in value.items()}
+        return {
+            change(name) if thorough else name: _within(item, change, thorough)
+            for name, item in value.items()
+        }
     if isinstance(value, tuple | list):
-        return type(value)(_within(item, change) for item in value)
+        return type(value)(_within(item, change, thorough) for item in value)
+    if thorough and is_long_number(value) and (changed := change(str(value))) != str(value):
+        return changed
     return change(value) if isinstance(value, str) else value

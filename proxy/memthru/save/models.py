@@ -15,13 +15,13 @@ from memthru import tokens
 from memthru.errors import BadRequest, UpstreamError, UpstreamTimeout
 from memthru.fingerprints import Fingerprints
 from memthru.jobs.worker import Later
-from memthru.notes import Space
+from memthru.notes import DELETED, Space
 from memthru.protocols import PROTOCOLS
 from memthru.protocols.replies import Completion
 from memthru.save import limits
 from memthru.save.answers import CutOff
 from memthru.settings import Settings
-from memthru.store import spaces, usage
+from memthru.store import spaces, usage, users
 from memthru.store.database import Database
 from memthru.store.jobs import Job
 from memthru.upstream import Destination, Upstreams, credential_headers, is_login
@@ -216,6 +216,7 @@ class Models:
         )
         with self._db.transaction() as conn:
             spaces.note_spending(conn, space, spent)
+            space = Space(space.tenant, DELETED) if users.is_deleted(conn, space) else space
             if day:
                 usage.add(conn, space, day=day, charged=max(spent, ours) - reserved)
             usage.add(conn, space, model, calls=1, tokens_in=spent - out, tokens_out=out)

@@ -10,7 +10,7 @@ from memthru.ask.prompt import Prompt
 from memthru.ask.request import ChatRequest
 from memthru.cache import Caches
 from memthru.forget.guard import Guards
-from memthru.notes import Note
+from memthru.notes import DELETED, Note, Space
 from memthru.protocols import Reply
 from memthru.save.followups import queue_followups
 from memthru.save.models import Models
@@ -66,8 +66,9 @@ class Recorder:
                     keeps_reply &= sum(note.hidden != "held" for note in left) == len(shown)
                 turn = self._write_turn(change, request, match, prompt, reply, instead, keeps_reply)
             traces.add(change.conn, trace)
+            payer = Space(space.tenant, DELETED) if change.nameless else space
             usage.add(
-                change.conn, space, requests=1, sent=trace.tokens["sent"], saved=trace.tokens["trimmed"]
+                change.conn, payer, requests=1, sent=trace.tokens["sent"], saved=trace.tokens["trimmed"]
             )
             place = {"conversation": turn.conversation, "turn": turn.id} if turn else {}
             chains.remember(change, request.fingerprints, request.chain, reply, forgets=forgets, **place)

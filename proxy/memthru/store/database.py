@@ -86,6 +86,12 @@ class Change:
     """Set when tombstones or erasures change. It moves `forgets` and the epoch."""
     grew: int = 0
     """Bytes of notes added, less those removed."""
+    was_deleted: bool = False
+
+    @property
+    def nameless(self) -> bool:
+        """Work that was under way when a user was deleted must not bring their name back. Only a new note does."""
+        return self.was_deleted and self.grew <= 0
 
 
 _MOVE = (
@@ -173,14 +179,17 @@ class Database:
         """A transaction that holds the space, making it if it is new. Never open one inside another."""
         with self.transaction(patience) as conn:
             moved = conn.execute(_MOVE, {"space": space.id}).first()
+            unnamed = moved is None
             if moved is None:
                 names = {"tenant": space.tenant, "user": space.user, "persona": space.persona}
                 made = upsert(conn, spaces).values(id=space.id, created_at=time.time(), **names)
                 # The row of a deleted user has no names, and keeps its counters for the caches' sake.
                 conn.execute(made.on_conflict_do_update(index_elements=["id"], set_=names))
                 moved = conn.execute(_MOVE, {"space": space.id}).one()
-            change = Change(conn, space, *moved)
+            change = Change(conn, space, *moved, was_deleted=unnamed and moved.version > 1)
             yield change
+            if change.nameless:
+                conn.execute(spaces.update().filter_by(id=space.id).values(user=DELETED, persona=DELETED))
             if change.rewrote or change.forgot or change.grew:
                 epoch = _next(change.epoch) if change.rewrote or change.forgot else change.epoch
                 forgets = _next(change.forgets) if change.forgot else change.forgets

@@ -56,6 +56,10 @@ def holding_at_least(conn: Connection, tenant: str | None, size: int) -> list[tu
     return [(name, int(held)) for name, held in conn.execute(query.having(func.sum(rows.c.bytes) >= size))]
 
 
+def is_deleted(conn: Connection, space: Space) -> bool:
+    return conn.execute(select(spaces.c.user).filter_by(id=space.id)).scalar() == DELETED
+
+
 def drop_spaces(conn: Connection, emptied: list[Space]) -> None:
     """Their rows stay, without names, so that the counters and the marks of what was erased go on holding."""
     ids = [space.id for space in emptied]

@@ -15,7 +15,7 @@ _PAUSE = re.compile(r"\n|[a-z]\.? (?=[a-z]{1,12} [a-z]{1,12} )")
 _LONG_TOKEN = re.compile(r"[A-Za-z0-9_+/-]{16}")
 _KNOWN_KEY = re.compile(
     r"""(?<![A-Za-z0-9_-])(?:
-        (?:sk|rk|xai|gsk|pplx|nvapi|csk|r8|hf|npm|pypi|glpat|gh[pousr]|github_pat|whsec|shpat|dop_v1|tvly|pcsk|mt)
+        (?:sk|rk|xai|gsk|pplx|nvapi|csk|r8|hf|npm|pypi|glpat|gh[pousr]|github_pat|whsec|shpat|dop_v1|tvly|pcsk|mtk)
             [-_](?=[\w-]{0,200}[A-Z0-9]|[\w-]{0,20}[a-z]{20})[\w-]{16,}+
       | (?:AKIA|ASIA)[A-Z0-9]{16}\b
       | AIza[\w-]{30,}+ | ya29\.[\w-]{20,}+ | x(?:ox[abeprs]|app)-[\w-]{10,}+

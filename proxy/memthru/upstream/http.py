@@ -1,7 +1,6 @@
 """An upstream with a base URL: bytes go there and bytes come back, with no retries."""
 
 import asyncio
-import base64
 import os
 import urllib.request
 from collections.abc import AsyncIterator
@@ -45,8 +44,7 @@ class HttpProvider:
         # A compressor holds a stream's first words back.
         headers = {"user-agent": "memthru"} | headers | {"accept-encoding": "identity"}
         try:
-            url, login = _parsed(_url(to, path, query))
-            headers |= {"authorization": login} if login else {}
+            url = _parsed(_url(to, path, query))
             request = httpx.Request(
                 method,
                 url,
@@ -130,12 +128,7 @@ def _session() -> aiohttp.ClientSession:
     )
 
 
-@lru_cache(64)
-def _parsed(address: str) -> tuple[httpx.URL, str | None]:
-    """The URL without its user and password, and the header that carries those."""
-    url = httpx.URL(address)
-    login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
-    return url.copy_with(userinfo=b""), f"Basic {login}" if url.userinfo else None
+_parsed = lru_cache(64)(httpx.URL)
 
 
 def _url(to: Destination, path: str, query: str) -> str:

@@ -1,6 +1,5 @@
 """Telling who holds a key, and holding each key to its rate."""
 
-import asyncio
 import hmac
 import math
 import time
@@ -8,6 +7,7 @@ from collections.abc import Mapping
 
 from cachetools import LRUCache
 
+from memthru import threads
 from memthru.errors import RateLimited, StoreError
 from memthru.memory import Memory, keys
 from memthru.memory.keys import Caller
@@ -33,7 +33,7 @@ class Authenticator:
         asked = time.monotonic()
         if not self.were_required and asked >= self._keyless_until:
             try:
-                found = await asyncio.to_thread(self._memory.keys.required)
+                found = await threads.run("ask", self._memory.keys.required)
             except StoreError:
                 # No key can be made while the database is down, and chat must go on.
                 self._keyless_until = time.monotonic() + _RETRY_SECONDS
@@ -81,7 +81,7 @@ class Authenticator:
         lease = self._leases.get(digest)
         if lease and asked < lease[0]:
             return lease[1]
-        caller = await asyncio.to_thread(self._memory.keys.stored, digest)
+        caller = await threads.run("ask", self._memory.keys.stored, digest)
         if caller is None:
             raise wrong_key()
         self._leases[digest] = (asked + keys.LEASE, caller)

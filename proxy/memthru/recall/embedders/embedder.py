@@ -13,7 +13,9 @@ class Embedder(Protocol):
     name: str
     """Differs whenever the vectors of passages would."""
 
-    def passages(self, texts: Sequence[str]) -> Floats: ...
+    def passages(self, texts: Sequence[str], urgent: bool = False) -> Floats:
+        """`urgent` says that a chat is waiting."""
+        ...
 
     def query(self, text: str) -> Floats: ...
 

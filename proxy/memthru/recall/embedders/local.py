@@ -57,7 +57,7 @@ class OnnxEmbedder:
         extras = recipe.passage_prefix + recipe.pooling * (not usual) + "lower" * recipe.lower_case
         self.name = f"onnx-{crc32(extras.encode(), _checksum(weights)):08x}"
 
-    def passages(self, texts: Sequence[str]) -> Floats:
+    def passages(self, texts: Sequence[str], urgent: bool = False) -> Floats:
         # One at a time: a quantised model scales by the whole batch, so a vector would depend on its company.
         prefix = self._recipe.passage_prefix
         return np.stack([self._embed(prefix + text, _PASSAGE_TOKENS - 1, 1) for text in texts])

@@ -28,12 +28,12 @@ class UpstreamEmbedder:
         self._batch = _FIRST_BATCH
         self._width: int | None = None
 
-    def passages(self, texts: Sequence[str]) -> Floats:
+    def passages(self, texts: Sequence[str], urgent: bool = False) -> Floats:
         """A batch that is refused is halved. The smaller size is kept if the server then takes every text."""
         size, done, parts = self._batch, 0, []
         while batch := [self._prefix + text for text in texts[done : done + size]]:
             try:
-                parts.append(self._embed(batch, _BATCH_PATIENCE))
+                parts.append(self._embed(batch, _QUERY_PATIENCE if urgent else _BATCH_PATIENCE))
                 done += len(batch)
             except Refused as refusal:
                 if len(batch) == 1 or refusal.upstream_status not in _TOO_MANY:

@@ -20,7 +20,7 @@ MOST_EVIDENCE = 6
 class Suggestion:
     kind: Kind
     reason: str
-    """A code that `describing` turns into a sentence, and that tells `deciding` the variant."""
+    """A code that `descriptions` turns into a sentence, and that tells `decisions` the variant."""
     identity: tuple[str, ...]
     """What makes it the same suggestion on a later night, whatever evidence has been added."""
     about: Sequence[Note] = ()
