@@ -32,7 +32,9 @@ async def first_request(http: aiohttp.ClientSession, server: Running) -> float:
     before = server.cpu_seconds
     reply = await chat(http, server.url, [said(corpus.question(rng))], user="small", mode="read")
     if reply.headers["X-Memory-Status"] != "ok" or reply.headers["X-Memory-Injected"] == "none":
-        raise SystemExit("memory did not do its work, so the timing would flatter it")
+        raise SystemExit(
+            f"{reply.headers['X-Memory-Status']}: memory did not do its work, so the timing would flatter it"
+        )
     return server.cpu_seconds - before
 
 

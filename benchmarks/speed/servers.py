@@ -41,6 +41,10 @@ class Running:
         """With any child processes, living or ended."""
         return self._total(lambda one: sum(one.cpu_times()[:4]))
 
+    @property
+    def descriptors(self) -> float:
+        return self._total(lambda one: one.num_fds())
+
     def _total(self, measure: Callable[[psutil.Process], float]) -> float:
         total = 0.0
         for one in self.processes:
@@ -108,9 +112,7 @@ def memthru(
     """
     folder.mkdir(parents=True, exist_ok=True)
     settings |= {"upstream": f"{behind.url}/v1", "window": "128000", "data": str(folder / "data")}
-    settings |= (
-        {} if checkout else {"anthropic_upstream": settings["upstream"], "extract_tokens_per_day": "0"}
-    )
+    settings |= {} if checkout else {"anthropic_upstream": "echo", "extract_tokens_per_day": "0"}
     env = {f"MEMTHRU_{name.upper()}": value for name, value in settings.items()}
     env |= {"MEMTHRU_KEYS": f"default:{_KEY}"} | ({"PYTHONPATH": str(checkout / "proxy")} if checkout else {})
     return _run([sys.executable, "-m", "memthru", "serve", "--port"], "/healthz", folder / "memthru.log", env)
