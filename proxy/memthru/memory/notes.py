@@ -310,7 +310,10 @@ def _put_fact(change: Change, fact: Note, screen: Screen) -> Note:
     )
     if kept.past:
         return kept
-    replaced = [old for old in facts.history(change.conn, change.space, kept) if old.pinned and not fact.many]
+    place, pins = notes.slot(kept.subject, kept.key), notes.pins(change.conn, change.space)
+    replaced = [
+        old for old in pins if old.past and not fact.many and notes.slot(old.subject, old.key) == place
+    ]
     for old in replaced:
         notes.update(change, old, pinned=False)
     own = change.space.as_user or (not fact.pinned and any(old.pinned_by_user for old in replaced))

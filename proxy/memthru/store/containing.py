@@ -47,6 +47,11 @@ def may_hold(word: str, dialect: str) -> ColumnElement[bool]:
     return found_in(notes.c.text) | ((notes.c.kind != "message") & or_(*map(found_in, _DETAILS)))
 
 
+def beyond_ascii(column: ColumnElement[str], dialect: str) -> ColumnElement[bool]:
+    size = func.length(cast(column, LargeBinary)) if dialect == "sqlite" else func.octet_length(column)
+    return func.length(column) < size
+
+
 def _on_postgres(column: ColumnElement[str], steps: list[str]) -> ColumnElement[bool]:
     return column.regexp_match(
         "".join(f"[{_accented(forms)}]{_ACCENT}*" if forms else ".*" for forms in steps)
@@ -56,8 +61,8 @@ def _on_postgres(column: ColumnElement[str], steps: list[str]) -> ColumnElement[
 def _on_sqlite(column: ColumnElement[str], steps: list[str]) -> ColumnElement[bool]:
     """Most text is ASCII, where LIKE is exact and far the quicker. GLOB cannot skip an accent, so it lets those by."""
     letters = "".join(f"[{_accented(forms)}]" if forms else "*" for forms in steps)
-    glob, beyond_ascii = column.bool_op("GLOB"), func.length(column) < func.length(cast(column, LargeBinary))
-    found = beyond_ascii & (glob(f"*{letters}*") | glob(f"*{_ACCENT}*"))
+    glob = column.bool_op("GLOB")
+    found = beyond_ascii(column, "sqlite") & (glob(f"*{letters}*") | glob(f"*{_ACCENT}*"))
     plain = [min(forms, default="%") for forms in steps]
     return column.like(f"%{''.join(plain)}%") | found if all(map(str.isascii, plain)) else found
 

@@ -1,11 +1,15 @@
 """Facts with their history, and the messages that wait for the extractor."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
 
-from sqlalchemy import BigInteger, bindparam, case, func, select
+from sqlalchemy import BigInteger, Boolean, Select, bindparam, case, func, select
 
 from memthru.notes import USER, Note, Space, by_time
 from memthru.store import notes, summaries, timeline
+from memthru.store.containing import beyond_ascii
 from memthru.store.database import Change, Connection, batches
 from memthru.store.notes import COLUMNS, CURRENT, select_in, slot
 from memthru.store.tables import notes as table
@@ -15,7 +19,6 @@ from memthru.text.people import relation_of
 EXTRACT = "extract"
 
 _OF_SLOT = select(*COLUMNS).where(table.c.space == bindparam("space"), table.c.slot == bindparam("slot"))
-_OUTLINES = _OF_SLOT.with_only_columns(*table.c["id", "value", "time", "valid_until", "hidden"])
 _THESE = table.update().where(
     table.c.space == bindparam("in_space"), table.c.id.in_(bindparam("ids", expanding=True))
 )
@@ -59,8 +62,16 @@ def rivals(conn: Connection, space: Space, fact: Note) -> list[Note] | None:
 
     That is the usual case, and it spares reading the whole history of a key with hundreds of values.
     """
-    listed = conn.execute(_OUTLINES, {"space": space.id, "slot": slot(fact.subject, fact.key)}).all()
     value, time = plain(fact.value), fact.time.timestamp()
+    alike = "%".join(["", *re.findall("[a-z0-9]+", value[:200]), ""])
+    asked = {
+        "space": space.id,
+        "slot": slot(fact.subject, fact.key),
+        "time": time,
+        "alike": alike,
+        "one": not fact.many,
+    }
+    listed = conn.execute(_contenders(conn.dialect.name), asked).all()
     if timeline.STATUS in fact.options or any(
         row.time >= time or plain(row.value) == value for row in listed
     ):
@@ -68,6 +79,18 @@ def rivals(conn: Connection, space: Space, fact: Note) -> list[Note] | None:
     current = [] if fact.many else [row.id for row in listed if row.valid_until is None and not row.hidden]
     found = list(notes.get(conn, space, current).values())
     return None if any(timeline.SETTLED in rival.options for rival in found) else found
+
+
+@cache
+def _contenders(dialect: str) -> Select[Any]:
+    """A key's sayings that are current or later than a time, or whose value may be the same as another."""
+    value = func.coalesce(table.c.value, "")
+    return _OF_SLOT.with_only_columns(*table.c["id", "value", "time", "valid_until", "hidden"]).where(
+        (table.c.valid_until.is_(None) & bindparam("one", type_=Boolean))
+        | (table.c.time >= bindparam("time"))
+        | func.lower(value).like(bindparam("alike"))
+        | beyond_ascii(value, dialect)
+    )
 
 
 def about(conn: Connection, space: Space, subject: str) -> list[Note]:
