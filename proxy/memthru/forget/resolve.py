@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import cached_property
 from itertools import islice
+from math import log2
 from typing import NamedTuple
 
 from memthru.forget.finder import LONGEST_NAME
@@ -40,6 +41,8 @@ from memthru.text.values import is_common, is_distinctive, is_ordinary, typed_va
 
 _NEAR_ENOUGH, _AS_NEAR = 0.3, 0.06
 """A guess needs this similarity, and takes the sentences that come this close to the best."""
+_BY_CHANCE, _PER_DOUBLING = 0.18, 0.06
+"""Of a few sentences the nearest is seldom this near by chance, so a small memory needs less."""
 _PER_WORD = 0.12
 """What each of the first two shared words adds to a similarity."""
 _LATEST, _MOST_COMPARED, _MOST_GUESSES = 40, 120, 5
@@ -134,11 +137,8 @@ class Resolver:
         person, detail = self._person(wanted), wanted.label.detail
         if not wanted.claim and (target := self._details(wanted.label, person)):
             return target
-        if (
-            detail
-            and detail.shapes
-            and not (wanted.claim or wanted.broad or wanted.label.stems - person.stems)
-        ):
+        narrow = not (wanted.claim or wanted.broad or wanted.label.stems - person.stems)
+        if detail and detail.shapes and narrow:
             return Target()  # A phone number that was never given is not looked for in other words.
         target = self._topic(wanted, person, request.command)
         if request.likely and (not target or wanted.narrower):
@@ -315,11 +315,14 @@ class Resolver:
             shared += any(value in text for value in values)
             if not (english and is_english(text)):
                 similarity += _NEAR_ENOUGH * min(2, in_common(wanted.words, text))
-            elif not shared and any(is_distinctive(one.value) for one in typed_values(text)):
-                continue  # "My passport number is" sounds like any request about personal information.
+            elif not (shared or shaped) and any(len(one.value) > 7 for one in typed_values(text)):
+                # "My passport number is" sounds like any request about personal information.
+                similarity -= _PER_WORD
             scored.append((similarity + _PER_WORD * (shared - (not is_personal(text))), note, text))
         scored.sort(key=lambda one: -one[0])
-        least = _NEAR_ENOUGH if wanted.narrower or not scored else max(_NEAR_ENOUGH, scored[0][0] - _AS_NEAR)
+        least = _NEAR_ENOUGH
+        if scored and not wanted.narrower:
+            least = max(min(least, _BY_CHANCE + _PER_DOUBLING * log2(len(scored))), scored[0][0] - _AS_NEAR)
         best = [(note, text) for score, note, text in scored[:_MOST_GUESSES] if score >= least]
         if not best or any(value in text for value in values for _, text in best):
             return named

@@ -32,6 +32,7 @@ from memthru.text.quotes import VERY_LONG, is_pasted
 from memthru.text.sentences import Span, sentence_spans, sentences
 from memthru.text.values import typed_values
 
+_BRIEF = 160
 _UNNAMED = 0.65
 """The score that a likely request needs if it does not speak of the user."""
 _ABROAD = 0.4
@@ -86,7 +87,10 @@ def _read(asked: Asked, head: Head | None) -> ForgetRequest | None:
     if forms and (request := from_forms(forms, rest, together, short=len(text) <= LONG)):
         return request
     heard = [span for span, score in zip(spans, each, strict=False) if score >= CUTOFF]
-    if together is None or together < (OBJECTION if heard else LIKELY):
+    # In a longer message, words such as "clear" and "my" meet by chance.
+    brief = len(spans) <= 2 and len(text) <= _BRIEF
+    least = (OBJECTION if heard else LIKELY) if brief else (LIKELY if heard else SURELY)
+    if together is None or together < least:
         return None
     request = _likely(text, heard or spans, spans, asked.reply if together >= CUTOFF else "")
     if request is None or request.scope:
