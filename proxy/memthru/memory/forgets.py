@@ -28,7 +28,7 @@ from memthru.store.reviews import Review
 from memthru.text.forgetting import LONGEST_REQUEST, command_request
 from memthru.text.spellings import spellings
 
-__all__ = ["STORES", "Audit", "Forgets", "Held", "PastForget", "Receipt", "Storage"]
+__all__ = ["STORES", "Audit", "Forgets", "Held", "PastForget", "Receipt", "Shown", "Storage"]
 
 _MOST_ECHOED = 20
 

@@ -29,7 +29,6 @@ def test_the_preview_marks_what_goes_and_only_what_it_showed_is_erased(page, vis
     upstream.script("I have noted 415 555 0134.")
     person.send("It has been a long week. " * 30 + "My phone number is 415 555 0134, and I like tea.")
     person.load(["415 555 0134"])
-    visit("/forget")
     for words in ("phone number", "my phone number"):
         visit("/forget")
         preview(page, words)
@@ -41,7 +40,8 @@ def test_the_preview_marks_what_goes_and_only_what_it_showed_is_erased(page, vis
     expect(page.locator(".receipt")).to_contain_text("Erased or cut: 3 messages.")
     assert [text for text in person.texts() if "0134" in text] == ["Later: 415 555 0134"]
     assert person.texts()[0].endswith(f"My phone number is {X}, and I like tea.")
-    assert "0134" not in page.content() + page.url
+    expect(page.locator("#later .text")).to_have_text(["Later: 415 555 0134"])
+    assert page.content().count("0134") == 1 and "0134" not in page.url
 
 
 def test_a_past_forget_is_lifted_memory_is_paused_and_everything_is_forgotten(page, visit, person):

@@ -2,8 +2,9 @@
 
 from starlette.responses import Response
 
-from memthru.errors import BadRequest, Forbidden
-from memthru.memory.forgets import Receipt
+from memthru.errors import BadRequest, Forbidden, NotFound
+from memthru.memory.forgets import Receipt, Shown
+from memthru.notes import Note
 from memthru.text.details import describe
 from memthru.text.forgetting import LONGEST_REQUEST
 from memthru.web.panel.pages import page
@@ -47,7 +48,22 @@ def erase(visit: Visit) -> Response:
     how = visit.one_of("how", _WAYS) or "value"
     if how == "everything" and not visit.flag("sure"):
         raise BadRequest("tick the box to confirm that everything should go; nothing was erased")
-    return visit.show("forget.html", step=3, receipt=_forget(visit, how, dry_run=False))
+    later = []
+    if visit.flag("preview"):
+        shown = Shown.of(visit.text("preview"))
+        later = [note for note in _forget(visit, how, dry_run=True).notes if note.seq > shown.up_to]
+    receipt = _forget(visit, how, dry_run=False)
+    return visit.show(
+        "forget.html", step=3, receipt=receipt, later=[note for note in later if _is_stored(visit, note)]
+    )
+
+
+def _is_stored(visit: Visit, note: Note) -> bool:
+    """A note that came after the preview goes only if it was made from one that the preview showed."""
+    try:
+        return visit.here.notes.get(note.id).text == note.text
+    except NotFound:
+        return False
 
 
 def _start(visit: Visit, notice: str) -> Response:
