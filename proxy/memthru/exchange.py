@@ -1,7 +1,7 @@
 """One chat request from top to bottom: read, match, forget, ask, relay, save.
 
-Three frozen values are passed on. `ChatRequest` is what arrived, `Match` is how it lines up with the stored turns,
-and `Prompt` is what will be sent. The steps in `ask/` only read, so every write is a step in this file.
+Three values are passed on. `ChatRequest` is what arrived, `Match` is how it lines up with the stored turns,
+and `Prompt` is what will be sent. The steps in `ask/` only read the store, so every write is a step in this file.
 """
 
 import asyncio

@@ -4,10 +4,11 @@ Whoever holds one of these locks may take only those further down:
 
 1. a space's import lock or its folder lock (between processes; `store.imports`, `files.folders`)
 2. the cleanup after a forget (`Cleanup`)
-3. an index that is being loaded (`recall.indexes`)
+3. an embedder or an index that is being loaded (`recall.loader`, `recall.indexes`)
 4. the database's writer, and then the space's row (`Database.write`)
-5. an index that is being read or changed (`Index.lock`)
-6. the short locks around one dictionary, such as the space cache's, under which nothing else is done
+5. a space's copy in Chroma that is being written (`recall.mirrors`)
+6. an index that is being read or changed (`Index.lock`), and under it a search of Chroma (`recall.chroma`)
+7. the short locks around one dictionary, such as the space cache's, under which nothing else is done
 """
 
 import asyncio
@@ -28,7 +29,7 @@ the demo's proxy and upstream."""
 
 # Most threads wait on a lock or on the database, so there are more of them than cores.
 _WORKERS: dict[Pool, int] = {
-    "ask": 32,  # All that a request does before it is forwarded. Nothing else runs here, and nothing slow.
+    "ask": 32,  # All that a request does before it is forwarded. No forget and no job runs here.
     "forget": 16,  # Forgets, which wait for each other's VACUUM.
     "save": 8,  # Recording turns.
     "work": 64,  # The event loop's default pool: the API, the panel, imports and jobs.

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memthru.notes import Note, Space, by_time
-from memthru.recall.graph import USER, Edge, Entity, Graph
+from memthru.notes import USER, Note, Space, by_time
+from memthru.recall.graph import Edge, Entity, Graph
 from memthru.store import facts, notes, panel
 from memthru.store.database import Database
 

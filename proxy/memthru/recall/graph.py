@@ -3,39 +3,22 @@
 It is made from the current facts alone and stores nothing, so what is forgotten or replaced leaves it too.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memthru.notes import Note
+from memthru.notes import USER, Note
 from memthru.text.kin import ANIMALS, WIDER, relation
-from memthru.text.words import split_words
+from memthru.text.people import NAMING_KEYS, TIE_KEYS, bare_words, person, relation_of
+from memthru.text.words import word_list
 
 EntityKind = Literal["user", "person", "pet", "place", "project", "thing"]
 
-USER = "user"
 _NAMED, _ONE_HOP = 1.0, 0.5
 _LONGEST_NAME = 5
 _MOST_PER_NAME = 40
 _FACT_BYTES = 700
-
-_POSSESSIVE = re.compile(r"['’][sS]\b")
-_OWNERS = {"my", "our", "the", "user", "users"}
-_NAMING = {
-    "name",
-    "first name",
-    "full name",
-    "nickname",
-    "alias",
-    "aka",
-    "also known as",
-    "goes by",
-    "called",
-}
-_PLACES = {"city", "home", "hometown", "country", "town", "location", "residence", "lives", "birthplace"}
-_PLACES |= {"employer", "company", "workplace", "works", "school", "university", "address", "place"}
-_PROJECTS = {"project", "app", "startup", "book", "novel", "band", "team", "repo", "product"}
+_PLACES, _PROJECTS = word_list("place_keys"), word_list("project_keys")
 
 
 class Entity(NamedTuple):
@@ -66,31 +49,18 @@ class _Fact(NamedTuple):
     @property
     def joins(self) -> tuple[str, str] | None:
         """Two names that this fact says are one entity's."""
-        if self.value and self.key in _NAMING:
+        if self.value and self.key in NAMING_KEYS:
             return self.subject, self.value
         if self.value and self.subject == USER and self.tie:
             return self.tie, self.value
-        if self.key in ("relation", "relationship", "species") and (tie := _tie(self.value)):
+        if self.key in TIE_KEYS and (tie := relation_of(self.value)):
             return tie, self.subject
         return None
 
 
-def _words(text: str) -> list[str]:
-    return split_words(_POSSESSIVE.sub("", text))
-
-
 def _name(text: str) -> str:
-    """ "My Mum" and "the user's mother" are both "mother"."""
-    words = _words(text)
-    while len(words) > 1 and words[0] in _OWNERS:
-        del words[0]
-    return (len(words) == 1 and relation(words[0])) or " ".join(words)
-
-
-def _tie(key: str) -> str | None:
-    """The relation in a key such as "cousin", "older brother" or "dog name", but not "brother employer"."""
-    words = key.removesuffix(" name").split()
-    return relation(words[-1]) if words and not {"favourite", "favorite"} & set(words) else None
+    """As it is looked for among the words of a question."""
+    return " ".join(bare_words(person(text)))
 
 
 class Graph:
@@ -119,10 +89,15 @@ class Graph:
                 and note.value
                 and not (note.hidden or note.past)
             ):
-                key, value = " ".join(_words(note.key)), _name(note.value[:200])
+                key, value = " ".join(bare_words(note.key)), _name(note.value[:200])
                 short = value if value.count(" ") < _LONGEST_NAME else ""
                 fact = _Fact(
-                    note.id, _name(note.subject), key, short, _tie(key), (note.subject, note.value[:80])
+                    note.id,
+                    _name(note.subject),
+                    key,
+                    short,
+                    relation_of(key),
+                    (note.subject, note.value[:80]),
                 )
                 self._facts[note.id] = fact
                 for table, name in self._places(fact):
@@ -151,7 +126,7 @@ class Graph:
         kinds: dict[str, EntityKind] = {names.get(USER, USER): "user"}
         for name, shown in names.items():
             aliases[shown].add(name)
-            if tie := _tie(name):
+            if tie := relation_of(name):
                 kinds.setdefault(shown, _kind_of_tie(tie))
         for fact in self._facts.values():
             facts[names[fact.subject]].append(fact.id)
@@ -193,7 +168,7 @@ class Graph:
         return calls - {USER}
 
     def _mentioned(self, text: str) -> set[str]:
-        words = _words(text[:4000])
+        words = bare_words(text[:4000])
         phrases = set(filter(None, map(relation, words)))
         for length in range(1, _LONGEST_NAME + 1):
             phrases.update(" ".join(words[at : at + length]) for at in range(len(words) - length + 1))

@@ -1,21 +1,16 @@
 """Fitting messages into a model's small context."""
 
-import re
 from collections.abc import Sequence
 
 from memthru import tokens
 from memthru.notes import Note
+from memthru.text.remarks import is_lasting
 from memthru.text.sentences import sentence_spans
 
 MESSAGE_OVERHEAD = 16
 """Tokens for the delimiters and the date of one message."""
 
 _GAP = " … "
-_LASTING = re.compile(
-    r"\b(?:always|never|from now on|going forward|decided?|decision|agreed?|let'?s (?:go|use)|we(?:'ll| will)"
-    r"|must|rule|to-?do|still (?:need|have) to|need to|remind|remember|deadline|next step|don'?t)\b",
-    re.IGNORECASE,
-)
 
 
 def clip(text: str, most: int, head: float = 0.5) -> str:
@@ -51,7 +46,7 @@ def telling(messages: Sequence[Note], room: int) -> list[Note]:
 
     def worth(place: int) -> tuple[bool, float, int]:
         message = messages[place]
-        lasting = bool(_LASTING.search(message.text[:4000]))
+        lasting = is_lasting(message.text[:4000])
         score = (message.importance or 0) + (message.source == "said") * (1 + lasting) + lasting / 2
         return place in (0, len(messages) - 1), score, place
 

@@ -4,13 +4,27 @@ import re
 from itertools import groupby
 
 from memthru.text.kin import relation
-from memthru.text.words import STOP_WORDS, fold, words
+from memthru.text.words import STOP_WORDS, fold, split_words, word_list, words
 
+NAMING_KEYS = frozenset(key.replace("_", " ") for key in word_list("naming_keys"))
+TIE_KEYS = word_list("tie_keys")
 _OWNERS = {"user", "users", "s"}
 _NAMING = {"name", "names", "s"}
 _ONE_OF_MANY = {"favourite", "favorite", "main"}
 _WORD = re.compile(r"[^\W\d_]+")
+_POSSESSIVE = re.compile(r"['’][sS]\b")
+_OWNER = re.compile(r"^(?:the[ _])?(?:(?:user(?:['’]s|s)?|my|our)[ _.]+(?=\w)(?!character$))?", re.IGNORECASE)
 _CALLED = re.compile(r"\b(?:named|called) (\w+)", re.IGNORECASE)
+
+
+def bare_words(text: str) -> list[str]:
+    """With "Teo's" as "teo"."""
+    return split_words(_POSSESSIVE.sub("", text))
+
+
+def without_owner(subject: str) -> str:
+    """The subject "the user's sister" as "sister", in its own spelling."""
+    return _OWNER.sub("", subject)
 
 
 def person(subject: str) -> str:

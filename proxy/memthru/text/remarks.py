@@ -1,4 +1,4 @@
-"""The kinds of English sentence that the nightly pass looks for."""
+"""The kinds of English sentence that the nightly pass, summaries and the extractor's checks look for."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,14 @@ _ONE_VALUE = re.compile(
     r"(?P<stem>.{0,200}?\b(?i:is|(?:lives?|living|works?|working|based) (?:in|at|for)))"
     r" (?P<value>[A-Z0-9À-Þ][\w'’:/-]*(?: [A-Z0-9À-Þ][\w'’:/-]*)*)(?: now)?[.!]?"
 )
+_LASTING = re.compile(
+    r"\b(?:always|never|from now on|going forward|decided?|decision|agreed?|let'?s (?:go|use)|we(?:'ll| will)"
+    r"|must|rule|to-?do|still (?:need|have) to|need to|remind|remember|deadline|next step|don'?t)\b",
+    re.IGNORECASE,
+)
+_ENDS_A_THING = re.compile(
+    r"(?:I|We) (?:sold|lost|quit|left|finished|cancell?ed) (?:my|our|the) \w+\W*", re.I
+)
 _PRONOUN = re.compile(r"(?:it|this|that|he|she|there|here|today)\b", re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"(?:(?:actually|no|well|btw),? )?(?:i|my|we|our)\b", re.IGNORECASE)
 
@@ -54,3 +62,13 @@ def one_value(sentence: str) -> tuple[str, str] | None:
     if match is None or _PRONOUN.match(sentence) or is_negative(sentence):
         return None
     return match["stem"], match["value"]
+
+
+def is_lasting(text: str) -> bool:
+    """Whether it seems to hold an instruction, a decision or an open task."""
+    return bool(_LASTING.search(text))
+
+
+def ends_a_thing(sentence: str) -> bool:
+    """As "I sold my car." does."""
+    return bool(_ENDS_A_THING.fullmatch(sentence))

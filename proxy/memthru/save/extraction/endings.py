@@ -1,6 +1,5 @@
 """Which facts an ending ("I sold the boat") or a correction ("I never had one") means."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,11 +12,9 @@ from memthru.text.detection import is_english
 from memthru.text.folding import plain
 from memthru.text.intents import CUTOFF, Intent
 from memthru.text.people import relation_of
+from memthru.text.remarks import ends_a_thing
 from memthru.text.words import STOP_WORDS, split_words
 
-_ENDS_A_THING = re.compile(
-    r"(?:I|We) (?:sold|lost|quit|left|finished|cancell?ed) (?:my|our|the) \w+\W*", re.I
-)
 _PLAIN_WORDS = 6
 
 
@@ -71,7 +68,7 @@ def _invented(
         return True
     found, of_key = set(split_words(sentence)), fact_keys.speaks_of(ending.key or "", sentence)
     named = bool(evidence.value) or not found.isdisjoint(set(split_words(plain(ending.value))) - STOP_WORDS)
-    if _ENDS_A_THING.fullmatch(sentence):
+    if ends_a_thing(sentence):
         return not (named or of_key)
     if max(heard["change"], heard["revoke"]) >= CUTOFF or grammar.ENDING.search(sentence):
         return False

@@ -10,7 +10,7 @@ from memthru.save.people import known_as
 from memthru.text import grammar, roleplay
 from memthru.text.detection import is_english
 from memthru.text.kin import relation
-from memthru.text.people import relation_of
+from memthru.text.people import relation_of, without_owner
 from memthru.text.quotes import relayed_from
 from memthru.text.words import split_words, word_list
 
@@ -18,7 +18,6 @@ SPEAKER = word_list("speaker")
 _NOT_A_SUBJECT = word_list("assistant")
 # "We use pnpm" is about the work at hand, which nobody needs to name.
 _AT_HAND = word_list("work_at_hand")
-_OWNER = re.compile(r"^(?:the[ _])?(?:(?:user(?:['’]s|s)?|my|our)[ _.]+(?=\w)(?!character$))?", re.IGNORECASE)
 
 
 def subject_of(
@@ -26,7 +25,7 @@ def subject_of(
 ) -> tuple[str | None, bool]:
     """The subject, and whether the words bear the extractor out. None: nobody who can be named."""
     message, text = evidence.message, evidence.message.text
-    subject = roleplay.real_subject(_OWNER.sub("", claim.subject))
+    subject = roleplay.real_subject(without_owner(claim.subject))
     if subject.casefold() in _NOT_A_SUBJECT:
         return None, False
     own_names = [fact.value for fact in known if (fact.subject, fact.key) == (USER, "name")]
