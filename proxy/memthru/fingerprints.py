@@ -2,10 +2,12 @@
 
 import hashlib
 import unicodedata
+from collections.abc import Iterator
 
 # A fingerprint begins with its recipe's version. Stored ones cannot be made again from the words, which may
 # be gone, so a new recipe is added beside the old ones and never replaces them.
 RECIPE = "1"
+_SLICE = 16_384
 
 
 class Fingerprints:
@@ -20,7 +22,9 @@ class Fingerprints:
     def message(self, role: str, words: str, *attachments: str) -> str:
         """One message, whatever an app has done to its white space."""
         plain = words if words.isascii() else unicodedata.normalize("NFC", words)
-        return self.mark(role, " ".join(plain.split()), *attachments)
+        return self.mark(
+            role, " ".join(filter(None, (" ".join(part.split()) for part in _slices(plain)))), *attachments
+        )
 
     def link(self, before: str | None, message: str) -> str:
         """A message taken with the one before it, so that one "Yes" is not all of them."""
@@ -30,3 +34,12 @@ class Fingerprints:
     def check(self) -> str:
         """Stored in the database, to notice a changed secret."""
         return self.mark("check")
+
+
+def _slices(text: str) -> Iterator[str]:
+    """Cut at spaces. Splitting a huge text in one call would keep every other thread waiting."""
+    start = 0
+    while (end := text.find(" ", start + _SLICE)) >= 0:
+        yield text[start:end]
+        start = end
+    yield text[start:]

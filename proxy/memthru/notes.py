@@ -64,7 +64,13 @@ def fact_text(subject: str | None, key: str | None, value: str | None) -> str:
 
 def storable(text: str) -> str:
     """Replace what JSON can carry and a database cannot: NUL and lone surrogates."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    if text.isascii():
+        return text.replace("\x00", "\ufffd")
+    try:
+        text.encode()  # Far quicker than the pattern.
+    except UnicodeEncodeError:
+        return _UNSTORABLE.sub("\ufffd", text)
+    return text.replace("\x00", "\ufffd")
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from memthru.store.database import Change, Connection
 from memthru.text.salience import weigh
 from memthru.text.secrets import redact
 
+_LONG = 100_000
 _WORDS = (
     "text",
     "speaker",
@@ -43,6 +44,8 @@ class Screen:
     """When the words reached memthru, if they have waited since: behind a reply, or for the database."""
     quota: Quota | None = None
     """None for what memthru derives, and for a chat, which is told beforehand whether there is room."""
+    redacted: Mapping[str, str] = field(default_factory=dict)
+    """Long texts whose secrets were taken out before the transaction, so that other writers need not wait."""
 
     def overtaken(self, change: Change) -> bool:
         """Whether a forget ran while the words waited. It could not see them, so it covers them."""
@@ -82,7 +85,14 @@ def screened(conn: Connection, space: Space, note: Note, screen: Screen) -> Note
 
 
 def without_secrets(note: Note, screen: Screen) -> Note:
-    return _rewritten(note, storable if screen.keeps_secrets else lambda text: redact(storable(text)))
+    if screen.keeps_secrets:
+        return _rewritten(note, storable)
+    return _rewritten(note, lambda text: screen.redacted.get(text) or redact(storable(text)))
+
+
+def redacted_ahead(texts: Iterable[str]) -> dict[str, str]:
+    """For `Screen.redacted`."""
+    return {text: redact(storable(text)) for text in texts if len(text) > _LONG}
 
 
 def _scrubbed(conn: Connection, space: Space, note: Note, guard: Guard, exempt: Collection[str]) -> Note:

@@ -1,5 +1,6 @@
 """Storing a request's turn, and any history before it that memthru has not seen. Each message is stored once."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from memthru.ask import chains
@@ -8,10 +9,12 @@ from memthru.ask.headers import injected
 from memthru.ask.match import Match, match_turns
 from memthru.ask.prompt import Prompt
 from memthru.ask.request import ChatRequest
+from memthru.ask.transcript import Turn
 from memthru.cache import Caches
 from memthru.forget.guard import Guards
 from memthru.notes import DELETED, Note, Space
 from memthru.protocols import Reply
+from memthru.save.admit import redacted_ahead
 from memthru.save.followups import queue_followups
 from memthru.save.models import Models
 from memthru.save.revise import apply_revision
@@ -34,10 +37,11 @@ class Recorder:
         """Store the unseen history, a batch to a transaction. Gives the new notes, the user's first."""
         new: list[Note] = []
         first = True
+        redacted = _redacted(request, request.transcript.history[len(match.seen) :])
         while match.unseen:
             with self._db.write(match.state.space, patience) as change:
                 match = self._current(change, request, match) if first else match
-                writer = TurnWriter(change, self._guards.within(change), request, match)
+                writer = TurnWriter(change, self._guards.within(change), request, match, redacted)
                 match = writer.history()
                 self._queue_jobs(change, request, match, writer.notes, 0)
             new, first = new + writer.notes, False
@@ -55,6 +59,7 @@ class Recorder:
         self._models.borrow(request.destination, request.headers)
         if not trace.task and len(match.unseen) > BATCH:
             match, _ = self.store_history(request, match, PATIENCE)
+        redacted = _redacted(request, () if trace.task else request.transcript.turns[len(match.seen) :])
         with self._db.write(space, _SAVE_PATIENCE) as change:
             turn = None
             if not trace.task:
@@ -64,7 +69,7 @@ class Recorder:
                     shown = set(injected(trace)) - trace.origins.keys()
                     left = notes.get(change.conn, space, shown).values()
                     keeps_reply &= sum(note.hidden != "held" for note in left) == len(shown)
-                turn = self._write_turn(change, request, match, prompt, reply, instead, keeps_reply)
+                turn = self._write_turn(change, request, match, prompt, reply, instead, keeps_reply, redacted)
             traces.add(change.conn, trace)
             payer = Space(space.tenant, DELETED) if change.nameless else space
             usage.add(
@@ -91,10 +96,11 @@ class Recorder:
         reply: Reply | None,
         instead: str | None,
         keeps_reply: bool,
+        redacted: Mapping[str, str],
     ) -> StoredTurn:
         trace, match = prompt.trace, self._current(change, request, match)
         # The guard is read inside the transaction, so that a forget which came while the reply streamed holds.
-        writer = TurnWriter(change, self._guards.within(change), request, match)
+        writer = TurnWriter(change, self._guards.within(change), request, match, redacted)
         while match.unseen:
             match = writer.history()
         rows = writer.current(prompt.record, reply.texts if reply else (), instead, keeps_reply)
@@ -135,3 +141,8 @@ class Recorder:
                 budget=request.budget,
                 zone=request.zone,
             )
+
+
+def _redacted(request: ChatRequest, turns: Sequence[Turn]) -> dict[str, str]:
+    filtered = request.stores and not request.policy.save.secrets
+    return redacted_ahead(turn.words for turn in turns if filtered)

@@ -30,9 +30,11 @@ NoteIds = dict[str, str | None]
 class TurnWriter:
     """Writes within one transaction."""
 
-    def __init__(self, change: Change, guard: Guard, request: ChatRequest, match: Match) -> None:
+    def __init__(
+        self, change: Change, guard: Guard, request: ChatRequest, match: Match, redacted: Mapping[str, str]
+    ) -> None:
         self._change, self._guard, self._request, self._match = change, guard, request, match
-        self._screen = Screen(guard, request.policy.save.secrets, said_at=match.said_at)
+        self._screen = Screen(guard, request.policy.save.secrets, said_at=match.said_at, redacted=redacted)
         self._conversation = match.tree.conversation
         self._drafts: list[tuple[Note, Sequence[str]]] = []
         self.notes: list[Note] = []

@@ -1,6 +1,7 @@
 """Keeps API keys, private keys and card numbers out of the store. The model still gets them."""
 
 import re
+import time
 
 from memthru.text.folding import fold
 
@@ -47,10 +48,12 @@ _ISSUERS = re.compile(
 def redact(text: str) -> str:
     if "PRIVATE KEY" in text:
         text = _PRIVATE_KEY.sub(_without_private_key, text)
-    # In slices, because a search holds the GIL from start to end.
+    # A search holds the GIL from start to end, so it goes by slices, and other threads get as long after each.
     pieces, start = [], 0
     while pause := _PAUSE.search(text, start + _SLICE):
+        began = time.thread_time()
         pieces.append(_redact_slice(text[start : pause.end()]))
+        time.sleep(time.thread_time() - began)
         start = pause.end()
     return "".join([*pieces, _redact_slice(text[start:])])
 
