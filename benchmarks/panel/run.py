@@ -67,7 +67,7 @@ def pages(note_id: str) -> dict[str, tuple[str, dict[str, str] | None]]:
         "Memory, facts a year ago": (f"/ui/memory?kind=fact&to={year_ago}", None),
         "A note": (f"/ui/notes/{note_id}", None),
         "Replies": ("/ui/replies", None),
-        "Ask": ("/ui/ask", {"question": "What did my cousin do with the blue kayak?"}),
+        "Try a question": ("/ui/ask", {"question": "What did my cousin do with the blue kayak?"}),
         "Facts and people": ("/ui/facts", None),
         "Fragments": ("/ui/fragments", None),
         "Fragments, a sentence": ("/ui/fragments/try", {"sentence": "My cousin sold the kayak."}),
@@ -75,7 +75,7 @@ def pages(note_id: str) -> dict[str, tuple[str, dict[str, str] | None]]:
         "Forget": ("/ui/forget", None),
         "Forget, a preview": ("/ui/forget/preview", {"how": "value", "what": "739154"}),
         "Import and export": ("/ui/files", None),
-        "Status": ("/ui/status", None),
+        "Settings": ("/ui/status", None),
     }
 
 
@@ -88,7 +88,7 @@ def timed(http: httpx.Client, path: str, form: dict[str, str] | None) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--notes", type=int, default=100_000)
-    parser.add_argument("--embedder", default="none", help="Only Ask uses it, and embedding takes minutes.")
+    parser.add_argument("--embedder", default="none", help="One page uses it, and embedding takes minutes.")
     arguments, rng = parser.parse_args(), random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder) / "data"

@@ -76,7 +76,7 @@ def _with_accents() -> dict[str, str]:
     """For each plain letter, those that are it with accents."""
     found: defaultdict[str, str] = defaultdict(str)
     for letter in map(chr, range(0xC0, 0x2000)):
-        base, *marks = unicodedata.normalize("NFD", letter)
+        base, *marks = list(unicodedata.normalize("NFD", letter))
         if marks and all(ord(mark) in _ACCENTS for mark in marks):
             found[base] += letter
     return dict(found)
