@@ -51,8 +51,8 @@ def read_options(headers: Mapping[str, str], body: Mapping[str, Any], max_id_len
             if name == "conversation" and parsed is not None:
                 parsed = checked_name(unquote(parsed) if source == header else parsed, source, max_id_length)
             values[name] = stricter(values[name], parsed) if name == "mode" and name in values else parsed
-    header = headers.get("x-memory-with")
-    for source, value in (("X-Memory-With", header and unquote(header)), ("memory.with", given.get("with"))):
+    listed = headers.get("x-memory-with")
+    for source, value in (("X-Memory-With", listed and unquote(listed)), ("memory.with", given.get("with"))):
         if value is not None:
             values["reads"] = names_to_read(value, source, max_id_length)
     return Options(**values)

@@ -193,7 +193,8 @@ def _about_it(scores: Scores, room: float, asked: bool) -> Flags:
     likely &= lines >= _AS_LIKELY * small * lines.max(initial=0)
     likely &= (nearness >= _PRIVATE_NEAR * small) | search.hears("sensitive")
     nearest = nearness >= (nearness * scores.usable).max(initial=0) - _AS_NEAR * room
-    return likely & (nearest | (search.hears("count") and not small))
+    likely &= nearest | (search.hears("count") and not small)
+    return np.asarray(likely)
 
 
 def _recent(scores: Scores, days: float) -> Flags:

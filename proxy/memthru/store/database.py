@@ -186,7 +186,8 @@ class Database:
                 # The row of a deleted user has no names, and keeps its counters for the caches' sake.
                 conn.execute(made.on_conflict_do_update(index_elements=["id"], set_=names))
                 moved = conn.execute(_MOVE, {"space": space.id}).one()
-            change = Change(conn, space, *moved, was_deleted=unnamed and moved.version > 1)
+            change = Change(conn, space, *moved)
+            change.was_deleted = unnamed and change.version > 1
             yield change
             if change.nameless:
                 conn.execute(spaces.update().filter_by(id=space.id).values(user=DELETED, persona=DELETED))

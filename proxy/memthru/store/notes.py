@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, func, select, text, true, tuple_
+from sqlalchemy import ColumnElement, Select, TextClause, and_, bindparam, func, select, text, true, tuple_
 
 from memthru.notes import Note, Space, Statement, by_time, has_metadata, read_from, storable
 from memthru.store import jobs
@@ -108,7 +108,7 @@ def fetch(conn: Connection, query: Select[Any], **values: Any) -> list[Note]:
     return [from_row(row) for row in conn.execute(query, values).all()]
 
 
-def prepared(*conditions: ColumnElement[bool], newest: bool) -> Callable[..., list[Note]]:
+def prepared(*conditions: ColumnElement[bool] | TextClause, newest: bool) -> Callable[..., list[Note]]:
     """A `select_in` that every turn makes, in order of time. Building one costs more than running it.
 
     It is called with a connection, a space, a limit, and the values of its conditions.

@@ -86,10 +86,10 @@ class HttpProvider:
     async def _chunks(self, to: Destination, response: httpx.Response) -> AsyncIterator[bytes]:
         try:
             # With nothing to decode, httpx's further layers would double what a chunk costs.
-            plain = "content-encoding" not in response.headers and isinstance(
-                response.stream, httpx.AsyncByteStream
-            )
-            async for chunk in response.stream if plain else response.aiter_bytes():
+            raw, plain = response.stream, "content-encoding" not in response.headers
+            async for chunk in (
+                raw if plain and isinstance(raw, httpx.AsyncByteStream) else response.aiter_bytes()
+            ):
                 yield chunk
         except httpx.TimeoutException as error:
             raise self._failure(to, error) from None

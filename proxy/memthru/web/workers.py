@@ -127,7 +127,8 @@ class _Worker(Server):
             while True:
                 kind, detail = self._pipe.recv()
                 if kind == "key":
-                    self._keyring.hold(*detail, quietly=True)
+                    credential, headers = detail
+                    self._keyring.hold(credential, headers, quietly=True)
                 else:
                     self.handle_exit(detail, None)
         self.should_exit = True  # The supervisor was killed.

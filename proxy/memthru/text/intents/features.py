@@ -25,7 +25,7 @@ _STRESS = "123"
 """A wish is one feature among many, so it is counted once for each of these."""
 
 _LANGUAGES = tomllib.loads(files("memthru.text.intents").joinpath("word_classes.toml").read_text("utf-8"))
-_CLASSES = {
+_CLASSES: dict[str, str] = {
     word: name
     for language in reversed(_LANGUAGES.values())
     for name, words in language.items()

@@ -105,7 +105,9 @@ def fit(
     by_word = np.rint(weights[width + 1 :] / word_scale).astype(np.int8)
     by_word[np.abs(by_word) == 1] = 0  # They change no score to speak of, and would double the file.
     bias = weights[width] - mean @ by_vector
-    return Fitted(Heads(by_vector, by_word, word_scale, bias, probes, digest), sigmoid(left_out))
+    return Fitted(
+        Heads(by_vector.astype(np.float32), by_word, word_scale, bias, probes, digest), sigmoid(left_out)
+    )
 
 
 def _counts(inputs: _Inputs, truth: Flags, labelled: Flags, width: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, Self
+from typing import IO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +34,11 @@ class Heads:
         logits = sums * words.values[:, None] * self.word_scale + self.bias
         return sigmoid(logits if vectors is None else logits + vectors @ self.by_vector)
 
-    def write(self, file: BinaryIO) -> None:
+    def write(self, file: IO[bytes]) -> None:
         np.savez_compressed(file, **vars(self))
 
     @classmethod
-    def read(cls, file: BinaryIO) -> Self:
+    def read(cls, file: IO[bytes]) -> Self:
         with np.load(file) as stored:
             arrays = dict(stored)
         return cls(digest=str(arrays.pop("digest")), **arrays)
