@@ -53,6 +53,7 @@ _STRICTER, _ALWAYS_TRIED = 6.0, 3
 _OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 # A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
 _CLOSE, _STEEPNESS = 0.4, (6.0, 4.0)
+_UNRELATED = 0.1
 _NOTED, _PASTED = 2.0, 0.3
 _USUAL_NOTES = 12
 _PRIVATE_NEAR = 0.27
@@ -174,6 +175,8 @@ def _tilt(scores: Scores, asked: bool) -> Floats:
     if search.vector is not None:
         own, before = (found.note_cosines.take(found[column]) for column in ("first", "before"))
         close = np.max([own, before - 0.1 * ~reply, search.topic[found.rows] + 0.08], axis=0)
+        # Two texts in one language other than English are alike for that alone.
+        close -= max(0.0, float(np.median(search.cosines)) - _UNRELATED)
         close += 0.15 * (found.note_cover + search.heard["advice"] * found.heads["preference"])
         close += 0.3 * found.linked + 0.2 * (search.time[found.rows] >= 1)
         wanted = max(_CLOSE, (close * scores.usable).max(initial=0) - _AS_NEAR)

@@ -4,6 +4,7 @@ They are what the profile is made of where no extractor has read a message. A ch
 on the same matter, so that the old one is never shown alone.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
@@ -33,6 +34,7 @@ _MOST_SHARED, _MOST_OVERTAKEN = 3, 4
 _SITTING = timedelta(hours=12)
 _ONE_AT_A_TIME: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_vehicle")
 _LASTING = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
+_SPEAKER = re.compile(r"^[^\W\d][\w .'’-]{0,24}(?::\s|：)", re.MULTILINE)
 _FIRST_PERSON = word_list("first_person", "en")
 
 
@@ -97,7 +99,11 @@ def is_statement(sentence: Sentence) -> bool:
         return False
     if max(scores["relayed"], scores["unreal"]) >= _CLEAR:
         return False
-    return not any(is_pasted(sentence.message.text, (at, end)) for at in (start, (start + end) // 2, end - 2))
+    text = sentence.message.text
+    # Several lines that open with a name are a copied chat.
+    if _SPEAKER.match(text, text.rfind("\n", 0, start) + 1) and len(_SPEAKER.findall(text)) > 1:
+        return False
+    return not any(is_pasted(text, (at, end)) for at in (start, (start + end) // 2, end - 2))
 
 
 def may_update(sentence: Sentence) -> bool:
