@@ -1,7 +1,7 @@
 """The profile: what the user has asked for, who they are and what is going on. It opens every chat, in their voice."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import groupby
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ _PINNED = "I have pinned these:"
 
 # How long a state with no last day stays: an extractor also tells when one ends, and a bare sentence seldom does.
 _FACT_FADES, _SENTENCE_FADES = timedelta(days=60), timedelta(days=30)
+_TRUSTED_FOR = timedelta(days=150)
 _SURE = 0.95
 _WHOLE = -1
 
@@ -93,6 +94,9 @@ def choose(
     # An extractor that has found instructions is overruled only by a sure reading.
     sure = _SURE if any(line.role == "instruction" and line.note.quote for line in lines) else 0.0
     lines += [line for line in every if _stands_alone(line, quotes.get(line.note.id, ()), sure)]
+    # With no extractor a change can be missed, so an old sentence about the user is left to recall.
+    oldest = max((line.note.time for line in every), default=datetime.max.replace(tzinfo=UTC)) - _TRUSTED_FOR
+    lines = [line for line in lines if line.note.time >= oldest or not _may_be_outdated(line)]
     chosen: list[Line] = []
     said: list[frozenset[int]] = []
     left = budget - tokens.count(f"{_OPEN.format(day=today)}\n{_CLOSE}")
@@ -198,6 +202,10 @@ def _stands_alone(line: Line, quotes: Sequence[str], sure: float) -> bool:
     if statement is None or any(quote in line.text or line.text in quote for quote in quotes):
         return False
     return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= sure)
+
+
+def _may_be_outdated(line: Line) -> bool:
+    return bool(line.statement) and line.role == "profile" and not is_vital(line.text)
 
 
 def _holds(line: Line, today: date, zone: tzinfo) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from memthru.notes import USER, Note, Role, Space, Statement
 from memthru.policy import Policy
 from memthru.recall import traits
-from memthru.recall.embedders import Floats
+from memthru.recall.embedders import Floats, unit
 from memthru.recall.meaning import Meaning
 from memthru.recall.passages import spans_of
 from memthru.save.admit import Screen
@@ -43,7 +43,9 @@ from memthru.text.words import word_list, words
 
 _BATCH, _EARLIER_STATEMENTS, _EARLIER_MESSAGES = 100, 200, 40
 _LONGEST_NOTE = 400  # characters; a longer written note is no line of a profile
-_SURE = 0.9
+_FAINT, _SURE = 0.15, 0.9
+_TELLING: tuple[Intent, ...] = ("instruction", "revoke", "identity", "change", "state")
+_MOST_ALONE = 6
 _ROLES: tuple[Role, ...] = ("instruction", "profile", "state", "detail")
 
 
@@ -212,10 +214,19 @@ def _read(
     intents = meaning.intents if meaning else Intents()
     scaled = meaning.scaled if meaning else np.asarray
     for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
-        scores = intents.scores([message.text[start:end] for start, end in rows], np.array([*rows.values()]))
+        texts = [message.text[start:end] for start, end in rows]
+        scores = intents.scores(texts, np.array([*rows.values()]))
+        # A very short sentence shares its stored row with a neighbour. Where that may matter, each is read alone.
+        own, telling = set(spans_of(message)), np.max([scores[intent] for intent in _TELLING], axis=0)
+        joined = [at for at, span in enumerate(rows) if span not in own and telling[at] >= _FAINT][
+            :_MOST_ALONE
+        ]
+        if meaning and joined:
+            for intent, row in meaning.intents_of([texts[at] for at in joined]).items():
+                scores[intent][joined] = row
         yield [
-            Sentence(message, span, {name: float(row[place]) for name, row in scores.items()}, vector, scaled)
-            for place, (span, vector) in enumerate(rows.items())
+            Sentence(message, span, {name: float(row[at]) for name, row in scores.items()}, vector, scaled)
+            for at, (span, vector) in enumerate(rows.items())
         ]
 
 
@@ -262,18 +273,15 @@ def _stored_rows(
 def _vectors(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None
 ) -> Iterator[dict[Span, Floats]]:
-    """Each sentence's vector, of length 1 or all zeros. Where a stored row joins several, it is the longest one's."""
+    """The vector of the stored row that each sentence begins in, of length 1 or all zeros."""
     stored = vectors.of(conn, space, meaning.label, (message.id for message in messages)) if meaning else {}
     none = np.zeros(meaning.width if meaning else 1, np.float32)
     for message in messages:
         found = dict.fromkeys(sentence_spans(message.text), none)
         if meaning and message.id in stored:
             rows = np.frombuffer(stored[message.id], np.int8).reshape(-1, meaning.stride)[:, : meaning.width]
-            for (start, end), row in zip(spans_of(message), rows.astype(np.float32), strict=False):
-                if within := [span for span in found if start <= span[0] < end]:
-                    found[max(within, key=lambda span: span[1] - span[0])] = row / max(
-                        float(row @ row) ** 0.5, 1
-                    )
+            for (start, end), row in zip(spans_of(message), unit(rows.astype(np.float32)), strict=False):
+                found |= {span: row for span in found if start <= span[0] < end}
         yield found
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from memthru.notes import Note, Role, Statement
 from memthru.recall.embedders import Floats
 from memthru.text.detection import is_english
-from memthru.text.fact_keys import is_vital
+from memthru.text.fact_keys import is_protective, is_vital
 from memthru.text.intents import CUTOFF, MATTERS, Intent
 from memthru.text.quotes import is_pasted
 from memthru.text.sentences import Span
@@ -27,15 +27,17 @@ Scores = Mapping[Intent, float]
 
 _LONGEST = 400  # characters
 _WIDE = 0.3  # a change that is missed leaves something outdated, so it is heard from a lower score
-_PERHAPS, _CLEAR, _SURE = 0.4, 0.65, 0.85
+_PERHAPS, _CLEAR, _SURE = 0.4, 0.55, 0.85
+_NOT_OWN = 0.65
 _SAME_MATTER = 0.38  # the cosine with an earlier statement; more if the change is in doubt
 _RARE_WORD = 0.1  # what a shared word adds to it, if few statements have it; a name adds as much again
 _MOST_SHARED, _MOST_OVERTAKEN = 3, 4
-_SITTING = timedelta(hours=12)
+_SITTING, _LATELY = timedelta(hours=12), timedelta(days=60)
+_INSTRUCTS = 0.6
 _ONE_AT_A_TIME: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_vehicle")
 _LASTING = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
 _SPEAKER = re.compile(r"^[^\W\d][\w .'’-]{0,24}(?::\s|：)", re.MULTILINE)
-_FIRST_PERSON = word_list("first_person", "en")
+_FIRST_PERSON, _OTHERS = word_list("first_person", "en"), word_list("pronouns", "en")
 
 
 class Sentence(NamedTuple):
@@ -62,6 +64,10 @@ class Stated(NamedTuple):
     terms: frozenset[int]
     vector: Floats
 
+    @property
+    def text(self) -> str:
+        return self.message.text[self.statement.start : self.statement.end]
+
     @classmethod
     def of(cls, message: Note, statement: Statement, vector: Floats) -> "Stated":
         return cls(message, statement, _terms(message.text[statement.start : statement.end]), vector)
@@ -70,7 +76,7 @@ class Stated(NamedTuple):
 def is_sensitive(text: str, scores: Scores, cutoff: float = CUTOFF) -> bool:
     """Whether it is heard as private, or holds a phone number, an email, a street address or a card number."""
     shapes = (typed.shape for typed in typed_values(text))
-    return scores["sensitive"] >= cutoff or any(
+    return scores["sensitive"] >= max(cutoff, _SURE * is_protective(text)) or any(
         shape in ("phone", "email", "address", "card") for shape in shapes
     )
 
@@ -79,7 +85,7 @@ def role_of(scores: Scores) -> tuple[Role, float]:
     """The role that a sentence's scores suggest, and how sure that is."""
     # "I always pay in advance" has the words of an instruction, and is more of a statement.
     score = max(scores["instruction"], scores["revoke"])
-    if score >= max(CUTOFF, min(_SURE, scores["statement"])):
+    if score >= max(CUTOFF, min(_SURE, max(scores["statement"], scores["identity"]))):
         return "instruction", score
     if max(scores["identity"], scores["state"]) < CUTOFF:
         return "detail", 0.0
@@ -97,7 +103,7 @@ def is_statement(sentence: Sentence) -> bool:
     told = role_of(scores)[0] != "detail" or max(scores["statement"], scores["change"]) >= CUTOFF
     if not (told or scores["revoke"] >= _WIDE or matter_of(scores, CUTOFF)) or end - start > _LONGEST:
         return False
-    if max(scores["relayed"], scores["unreal"]) >= _CLEAR:
+    if max(scores["relayed"], scores["unreal"]) >= _NOT_OWN:
         return False
     text = sentence.message.text
     # Several lines that open with a name are a copied chat.
@@ -131,16 +137,18 @@ def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
     """A bare sentence is in every chat only if a change to it would be noticed, or it protects the person."""
     scores, (role, score) = sentence.scores, role_of(sentence.scores)
     if role == "instruction":
-        return role, score
-    if is_english(sentence.text) and _FIRST_PERSON.isdisjoint(words(sentence.text)):
-        return "detail", 0.0
-    if scores["identity"] >= CUTOFF and is_vital(sentence.text):
+        return (role, score) if score >= _INSTRUCTS else ("detail", 0.0)
+    said, matter = words(sentence.text), matter_of(scores, _CLEAR)
+    mine = not is_english(sentence.text) or not _FIRST_PERSON.isdisjoint(said)
+    if mine and scores["identity"] >= CUTOFF and is_vital(sentence.text):
         return "profile", scores["identity"]
-    matter = matter_of(scores, _CLEAR)
+    # "Just moved to Leeds" names nobody, and is the user's.
+    if not (mine or (_OTHERS.isdisjoint(said) and matter_of(scores, CUTOFF))):
+        return "detail", 0.0
     if matter in _LASTING and max(scores["identity"], scores["change"]) >= CUTOFF:
         return "profile", scores[matter]
-    if scores["state"] >= _SURE and matter not in _LASTING:
-        return "state", scores["state"]
+    if matter_of(scores, CUTOFF) == "of_plan" or (scores["state"] >= _SURE and matter not in _LASTING):
+        return "state", max(scores["state"], scores["of_plan"])
     return "detail", 0.0
 
 
@@ -156,11 +164,11 @@ def _overtaken(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
     rivals = [one for one in before if one.statement.role != "instruction"]
     found = _nearest(sentence, rivals, before, scores["change"])
     if matter and (scores["change"] >= _PERHAPS or (matter in _ONE_AT_A_TIME and scores[matter] >= _CLEAR)):
-        same = [
-            one
-            for one in rivals
-            if one.statement.matter == matter and sentence.message.time - one.message.time > _SITTING
-        ]
+        # What was said lately has seldom changed already, and an allergy does not go with a diet.
+        clear = scores[matter] >= _CLEAR and scores["change"] >= CUTOFF
+        latest = sentence.message.time - (_SITTING if clear else _LATELY)
+        same = [one for one in rivals if one.statement.matter == matter and one.message.time < latest]
+        same = [one for one in same if not is_protective(one.text)]
         found += sorted(same, key=lambda one: one.message.time)[-_MOST_OVERTAKEN:]
     return list({id(one): one for one in found}.values())
 
