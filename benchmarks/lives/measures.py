@@ -1,7 +1,12 @@
 """What a life's probes were shown, as shares.
 
-A life is one JSON file: an invented person's `chats`, the `items` that a prompt can show, and `probes` that each
-open a new chat afterwards. docs/profile.md explains the fields and the measures.
+docs/profile.md explains the measures. A life is one JSON file:
+
+chats     each with a `time`, and `turns` a minute apart: `user`, `reply`, `topics`, and the extractor's `facts`
+items     things that a prompt can show, each known by its `signs`; `private_to` lists where a private one may appear
+standing  the items that belong in every prompt
+changes   pairs of an old item and its successor
+probes    each opens a new chat afterwards: `ask`, `time`, `kind`, `topics`, and the items that an answer `needs`
 """
 
 from collections import defaultdict

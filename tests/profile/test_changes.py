@@ -46,6 +46,50 @@ def test_with_no_model_an_old_line_brings_the_later_one(person, tell, shown):
     assert "My dentist is Dr Okafor" in added and "Lindqvist" in added
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "asked"),
+    [
+        (
+            "I live in Kendal.",
+            "We moved to Exeter last week.",
+            "What is there to do in Kendal, where I live?",
+        ),
+        ("I work at Brightwater as a clerk.", "I've started a new job at Yelland's.", "Where do I work?"),
+        ("I'm a vegetarian.", "I've started eating meat again.", "Am I a vegetarian?"),
+    ],
+)
+def test_with_no_model_a_change_takes_the_old_lines_place(person, tell, shown, old, new, asked):
+    tell(person, old, time="2026-01-05")
+    tell(person, "I'm allergic to sesame.", time="2026-01-06")
+    assert old in shown(person, time="2026-01-07")
+    tell(person, new, time="2026-02-10")
+    profile = shown(person, time="2026-02-11")
+    assert (old in profile, new in profile, "sesame" in profile) == (False, True, True)
+    assert new in shown(person, asked, time="2026-02-11")
+
+
+def test_with_no_model_an_old_sentence_is_left_to_recall_unless_it_protects(person, tell, shown):
+    tell(person, "I live in Kendal.", time="2025-01-05")
+    tell(person, "I'm allergic to sesame.", time="2025-01-06")
+    assert "Kendal" in shown(person, time="2026-01-01")
+    tell(person, "Never use emoji.", time="2026-01-02")
+    assert ("Kendal" in (profile := shown(person, time="2026-01-03")), "sesame" in profile) == (False, True)
+    assert "Kendal" in shown(person, "Where do I live?", time="2026-01-03")
+
+
+def test_an_ending_finds_a_value_that_the_extractor_has_reworded(known, tell):
+    tell(known, "our ferret Nutmeg is a thief", ("pet", "our ferret Nutmeg"), role="profile")
+    tell(known, "he has gone to live with my uncle for good", ("pet", "ferret called Nutmeg"), status="ended")
+    assert current(known) == []
+
+
+def test_a_denial_earlier_in_a_dictated_run_on_does_not_drop_a_fact(known, tell):
+    said = "well it's freezing out and the garage door wouldn't open and nobody came to look at it"
+    said += " anyhow I drive a Saab is it the battery"
+    tell(known, said, ("vehicle", "Saab"), quote="I drive a Saab")
+    assert current(known) == ["vehicle: Saab"]
+
+
 def test_a_revoked_instruction_leaves(known, tell, shown):
     tell(known, "Always reply in bullet points", ("format", "bullet points"), role="instruction")
     assert "bullet points" in shown(known)

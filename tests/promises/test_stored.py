@@ -126,6 +126,13 @@ def test_the_pin_reaches_the_prompt_and_the_fragment_fires(ada, upstream):
     assert_pin_and_fragment(ada, upstream)
 
 
+def test_it_gets_a_profile_with_no_model_call(ada, upstream):
+    ada.flush()
+    profile = prompt_for(ada, upstream, [user("hey")]).partition("</profile>")[0]
+    assert "employer: Kestrel Labs" in profile and "viola" not in profile
+    assert not upstream.tasks
+
+
 def test_the_tombstone_scrubs_resent_history(ada, upstream):
     assert_scrubbed(ada, upstream)
 

@@ -80,7 +80,7 @@ def test_many_chats_stay_in_the_cap_in_dated_segments_made_from_their_own_words(
 
 
 def test_a_long_history_takes_few_calls_that_each_fit_4k_and_keep_its_instructions(person, upstream):
-    lines = [f"Entry {n} is here. " + "It goes on and on for a while. " * 10 for n in range(600)]
+    lines = [f"Entry {n} is here. " + "it goes on and on for a while, " * 10 for n in range(600)]
     lines[100] = "From now on, always use metric units."
     person.load(lines)
     person.send("That was all of it.", policy="all-chats")

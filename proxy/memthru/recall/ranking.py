@@ -48,14 +48,13 @@ _FEW, _SURE = 8, 0.8
 # In sentences. The rest of these hold in a small space, and fade out toward a large one.
 _SMALL, _LARGE = 250, 600
 # A question is shown a line that is this many times likelier than it must be elsewhere, or is among the first few.
-_STRICTER, _ALWAYS_TRIED = 6.0, 3
+_STRICTER, _ALWAYS_TRIED = 5.0, 3
 # The share of the best line's probability that another needs on an everyday turn, and that a sensitive one needs.
-_OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
+_OF_THE_BEST, _AS_LIKELY = 0.3, 0.5
 # A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
-_CLOSE, _STEEPNESS = 0.4, (6.0, 4.0)
+_CLOSE, _STEEPNESS = 0.33, (6.0, 4.0)
 _UNRELATED = 0.1
-_NOTED, _PASTED = 2.0, 0.3
-_USUAL_NOTES = 12
+_NOTED, _PASTED = 2.5, 0.3
 _PRIVATE_NEAR = 0.27
 
 
@@ -154,7 +153,8 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
         worthy &= match >= _LOOSE
     else:
         least = (
-            max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= _USUAL_NOTES)) / room
+            max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= REACH["normal"].notes))
+            / room
         )
         worthy = lines >= min(least, max(best, small * least / 2))
         plainly = nearness >= reach.near + _PLAINLY

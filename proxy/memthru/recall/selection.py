@@ -21,7 +21,7 @@ from memthru.text.words import word_list
 
 _MOST_ROWS = 400
 # One or two words are easily taken for small talk, so a prompt is passed over only when that is sure.
-_SURELY, _BEYOND_DOUBT = 0.8, 0.9
+_SURELY, _BEYOND_DOUBT, _CERTAINLY = 0.8, 0.9, 0.97
 # A vague opening that nothing stored is about may be a return to the last chat, if that was within these days.
 _PERHAPS, _LATELY = 0.2, 3
 _FEW_WORDS, _LONE = 4, 6
@@ -124,7 +124,7 @@ def _may_resume(search: Search, ranked: Ranking) -> bool:
     if search.heard["resume"] < _PERHAPS or not search.prompt.opening or search.hears("small_talk"):
         return False
     lately = search.now - search.index["time"].max() <= _LATELY * DAY
-    return bool(lately) and ranked.scores is not None and ranked.scores.match < _SURELY
+    return bool(lately) and ranked.scores is not None and ranked.scores.match < _CERTAINLY
 
 
 def newest(index: Index, policy: RecallPolicy, budget: int, held: IsHeld) -> Ranking:

@@ -35,7 +35,7 @@ _MOST_SHARED, _MOST_OVERTAKEN = 3, 4
 _SITTING, _LATELY = timedelta(hours=12), timedelta(days=60)
 _INSTRUCTS = 0.6
 _ONE_AT_A_TIME: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_vehicle")
-_LASTING = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
+_LASTING: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
 _SPEAKER = re.compile(r"^[^\W\d][\w .'’-]{0,24}(?::\s|：)", re.MULTILINE)
 _FIRST_PERSON, _OTHERS = word_list("first_person", "en"), word_list("pronouns", "en")
 
@@ -85,7 +85,8 @@ def role_of(scores: Scores) -> tuple[Role, float]:
     """The role that a sentence's scores suggest, and how sure that is."""
     # "I always pay in advance" has the words of an instruction, and is more of a statement.
     score = max(scores["instruction"], scores["revoke"])
-    if score >= max(CUTOFF, min(_SURE, max(scores["statement"], scores["identity"]))):
+    of_a_life = min(scores["identity"], max(scores[matter] for matter in _LASTING))
+    if score >= max(CUTOFF, of_a_life, min(_SURE, max(scores["statement"], scores["identity"]))):
         return "instruction", score
     if max(scores["identity"], scores["state"]) < CUTOFF:
         return "detail", 0.0
