@@ -132,7 +132,10 @@ class _Packer:
         return everyday or self._says_no_more(line, past)
 
     def _says_no_more(self, line: Line, rows: Sequence[int]) -> bool:
-        told = set().union(*map(self._index.terms_of, rows))
+        index = self._index
+        told = set().union(
+            *(index.lineage.shown_terms(index.ids[row]) or index.terms_of(row) for row in rows)
+        )
         return bool(rows) and len(line.terms - told) <= min(_FEW_TERMS, len(line.terms) - 1)
 
     def _leaned_on(self, row: int) -> list[int]:

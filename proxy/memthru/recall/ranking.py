@@ -102,7 +102,7 @@ def rank(
         others=scores.best(scores.free & ~worthy)[:_FEW].tolist(),
         private=set(scores.best(_about_it(scores, room, asked) | (not gate)).tolist()),
         most_notes=0 if asked or not policy.quiet else int(reach.notes * room / (1 + _smallness(search))),
-        former=looks_back or search.hears("former", "count"),
+        former=looks_back or search.heard["former"] >= _SURE or search.hears("count"),
         each_time=search.hears("count"),
         unanswered=search.hears("past", "your_words", "earlier_work") and scores.known < _ANSWERED,
         scores=scores,

@@ -28,7 +28,7 @@ Scores = Mapping[Intent, float]
 _LONGEST = 400  # characters
 _WIDE = 0.3  # a change that is missed leaves something outdated, so it is heard from a lower score
 _PERHAPS, _CLEAR, _SURE = 0.4, 0.55, 0.85
-_NOT_OWN = 0.65
+_DOUBT, _NOT_OWN = 0.35, 0.65
 _SAME_MATTER = 0.38  # the cosine with an earlier statement; more if the change is in doubt
 _RARE_WORD = 0.1  # what a shared word adds to it, if few statements have it; a name adds as much again
 _MOST_SHARED, _MOST_OVERTAKEN = 3, 4
@@ -125,9 +125,9 @@ def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
     said = (sentence.message.time, sentence.message.seq)
     before = [one for one in earlier if (one.message.time, one.message.seq) < said]
     updated = _revoked(sentence, before) if role == "instruction" else _overtaken(sentence, before)
-    sensitive = is_sensitive(sentence.text, sentence.scores) and not (
-        role == "instruction" and score >= _SURE
-    )
+    # A line of the profile is in every chat, so a doubt is enough to keep it out.
+    private = is_sensitive(sentence.text, sentence.scores, CUTOFF if role == "instruction" else _DOUBT)
+    sensitive = private and not (role == "instruction" and score >= _SURE)
     updates = tuple((one.message.id, one.statement.start) for one in updated)
     return Statement(
         *sentence.span, role, round(score, 2), sensitive, updates, matter_of(sentence.scores, _PERHAPS) or ""
