@@ -118,10 +118,8 @@ class Lineage:
         """The messages that a fact quotes, or the facts that quote a message."""
         return self._facts[note_id].sources if note_id in self._facts else self._by_source.get(note_id, ())
 
-    def shown_terms(self, note_id: str) -> Set[int]:
-        """Of a fact, without those of the quote that it is also found by. Empty for any other note."""
-        fact = self._facts.get(note_id)
-        return frozenset() if fact is None or fact.instruction else fact.shown
+    def shown_terms(self, fact_id: str) -> Set[int]:
+        return self._facts[fact_id].shown
 
     def gave_a_sensitive_fact(self, message_id: str) -> bool:
         return any(self._facts[fact].sensitive for fact in self._by_source.get(message_id, ()))

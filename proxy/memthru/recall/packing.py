@@ -20,6 +20,8 @@ _RECENT_SHARE = 0.25
 _REPLY_SHARE = 0.6
 # A sentence with no more terms than this beyond a fact's says the same as the fact.
 _FEW_TERMS = 2
+_BEHIND = 40  # tokens at most
+_FACT_OR_PAST = traits.KINDS["fact"] | traits.PAST
 _LEANED_ON, _PARAGRAPH = 40, 90  # tokens at most
 
 
@@ -54,8 +56,10 @@ class _Packer:
         for fact in index.lineage.facts_in(line) if ranking.discreet else ():
             # A fact that says all that its sentence does is shorter, and tells since when it has not been true.
             own = index.rows_of(fact)[:1]
-            if fact != line.id and self._ranked.intersection(own) and self._says_no_more(line, own):
+            if fact != line.id and self._ranked.intersection(own) and self._says_all(fact, line):
                 return self.take(own[0], most)
+        if (sentence := self._sentence_behind(row)) and (cost := self.take(sentence, most)):
+            return cost
         words = index.lineage.last_words(line)
         rows = [one for word in words for one in self._rows_of(word)]
         private = ranking.discreet and any(index.is_sensitive(one) for one in (row, *rows))
@@ -70,6 +74,22 @@ class _Packer:
         if cost := self.add(new, row, most, outdated):
             self._drop_facts_of(new)
         return cost
+
+    def _sentence_behind(self, row: int) -> int:
+        """On an everyday turn, the short sentence that a current fact came from, if it says more. Otherwise 0."""
+        index, ranking = self._index, self._ranking
+        if (
+            not (ranking.most_notes and ranking.scores)
+            or index["flags"][row] & _FACT_OR_PAST != traits.KINDS["fact"]
+        ):
+            return 0
+        fact = index.ids[row]
+        for one in (one for twin in index.lineage.twins(fact) for one in index.rows_of(twin)):
+            if index["cost"][one] <= _BEHIND and one in ranking.scores.found.rows and not self._held(one):
+                line = self._line(one)
+                if fact in index.lineage.facts_in(line) and not self._says_all(fact, line):
+                    return one
+        return 0
 
     def _drop_facts_of(self, rows: Sequence[int]) -> None:
         """A sentence that is shown says what the facts from it do."""
@@ -131,11 +151,12 @@ class _Packer:
         everyday = bool(self._ranking.most_notes and past) and len(past) == len(facts)
         return everyday or self._says_no_more(line, past)
 
+    def _says_all(self, fact: str, line: Line) -> bool:
+        """Whether a fact can stand in for its sentence. Its quote does not count, since that is not shown."""
+        return len(line.terms - self._index.lineage.shown_terms(fact)) <= min(_FEW_TERMS, len(line.terms) - 1)
+
     def _says_no_more(self, line: Line, rows: Sequence[int]) -> bool:
-        index = self._index
-        told = set().union(
-            *(index.lineage.shown_terms(index.ids[row]) or index.terms_of(row) for row in rows)
-        )
+        told = set().union(*map(self._index.terms_of, rows))
         return bool(rows) and len(line.terms - told) <= min(_FEW_TERMS, len(line.terms) - 1)
 
     def _leaned_on(self, row: int) -> list[int]:

@@ -50,11 +50,11 @@ _SMALL, _LARGE = 250, 600
 # A question is shown a line that is this many times likelier than it must be elsewhere, or is among the first few.
 _STRICTER, _ALWAYS_TRIED = 5.0, 3
 # The share of the best line's probability that another needs on an everyday turn, and that a sensitive one needs.
-_OF_THE_BEST, _AS_LIKELY = 0.3, 0.5
+_OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 # A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
 _CLOSE, _STEEPNESS = 0.33, (6.0, 4.0)
 _UNRELATED = 0.1
-_NOTED, _PASTED = 2.5, 0.3
+_NOTED, _PASTED = 2.0, 0.3
 _PRIVATE_NEAR = 0.27
 
 
