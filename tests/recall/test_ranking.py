@@ -254,6 +254,13 @@ class TestFacts:
         other = mind.add("My desk at work faces the canal", 20)
         assert other.text in mind.texts("where do I work?", dials={"limit": 2})
 
+    def test_a_fact_does_not_hide_what_else_its_sentence_says(self, mind):
+        said = mind.add("Ines loves old maps, and her birthday is on 14 March.")
+        self.fact(
+            mind, "14 March", said, 30, subject="Ines", key="birthday", quote="her birthday is on 14 March"
+        )
+        assert "old maps" in mind.block("I need a birthday present for Ines. Any ideas?")
+
     def test_a_note_is_found_by_its_cues(self, mind):
         mind.chatter(10)
         note = mind.add("It is behind the third brick", kind="journal", source="written", cues=("treasure",))

@@ -37,10 +37,13 @@ def resumed(search: Search, allowed: Flags, held: IsHeld, ranked: Sequence[int])
     idle = np.max([index.heard(head) for head in ("small_talk", "past", "resume")], axis=0)
     told = np.max([index.heard(head) for head in ("state", "statement", "change")], axis=0)
     spoke = messages & (flags & traits.REPLY == 0) & (idle < HEARD)
+    of_self = flags & (traits.FIRST_PERSON | traits.QUESTION) == traits.FIRST_PERSON
     matter = spoke & (told >= HEARD // 2)
     named = [sitting[row] for row in ranked[:3] if spoke[row] and search.cosines[row] >= _SAME_SUBJECT]
     chats = named[:1] or list(islice(_chats(index, spoke, held), _CHATS_BACK))
-    substance = (chat for chat in chats if _has_substance(index, sitting == chat, spoke, matter))
+    substance = (
+        chat for chat in chats if _has_substance(index, sitting == chat, spoke, matter | spoke & of_self)
+    )
     chosen = dict.fromkeys((*chats[:1], *islice(substance, 1)))
     return [_gist(index, messages & (sitting == chat), spoke, matter) for chat in chosen]
 

@@ -14,12 +14,12 @@ from memthru.recall.ranking import Ranking
 from memthru.recall.scores import IsHeld
 
 # Tokens of a date as a heading, of a line's source, and of the block's frame. The block is counted exactly at the end.
-HEADING, SOURCE, FRAME = 7, 4, 24
+HEADING, SOURCE, FRAME = 7, 3, 24
 _RECENT_SHARE = 0.25
 # Replies are long, and one question about them can match many. They leave room for what the user said.
 _REPLY_SHARE = 0.6
-# A sentence with no more terms than this beyond a fact's says the same as the fact.
-_FEW_TERMS = 2
+# A sentence with no more terms than this beyond a fact's says the same as the fact, or is outdated with it.
+_SAME, _OUTDATED = 1, 2
 _BEHIND = 40  # tokens at most
 _FACT_OR_PAST = traits.KINDS["fact"] | traits.PAST
 _LEANED_ON, _PARAGRAPH = 40, 90  # tokens at most
@@ -149,15 +149,15 @@ class _Packer:
         past = [row for row in facts if index["flags"][row] & traits.PAST]
         # An everyday turn has no use for the rest of such a sentence either.
         everyday = bool(self._ranking.most_notes and past) and len(past) == len(facts)
-        return everyday or self._says_no_more(line, past)
+        return everyday or self._says_no_more(line, past, _OUTDATED)
 
     def _says_all(self, fact: str, line: Line) -> bool:
         """Whether a fact can stand in for its sentence. Its quote does not count, since that is not shown."""
-        return len(line.terms - self._index.lineage.shown_terms(fact)) <= min(_FEW_TERMS, len(line.terms) - 1)
+        return len(line.terms - self._index.lineage.shown_terms(fact)) <= min(_OUTDATED, len(line.terms) - 1)
 
-    def _says_no_more(self, line: Line, rows: Sequence[int]) -> bool:
+    def _says_no_more(self, line: Line, rows: Sequence[int], spare: int = _SAME) -> bool:
         told = set().union(*map(self._index.terms_of, rows))
-        return bool(rows) and len(line.terms - told) <= min(_FEW_TERMS, len(line.terms) - 1)
+        return bool(rows) and len(line.terms - told) <= min(spare, len(line.terms) - 1)
 
     def _leaned_on(self, row: int) -> list[int]:
         """The sentence before one such as "it was 40 dollars", or the rest of a short written note.

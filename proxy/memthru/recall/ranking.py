@@ -36,8 +36,8 @@ REACH: dict[Depth, Reach] = {
     "normal": Reach(0.25, 0.12, 0.2, 12, 0.008),
     "deep": Reach(0.12, 0.01, 0.16, 24, 0.0005),
 }
-# A question about the past is answered from the first probability, and is shown loose fits from the second.
-_ANSWERED, _LOOSE = 0.5, 0.04
+# A question about the past is answered from the first probability, and is shown loose fits from the others.
+_ANSWERED, _LOOSE, _LOOSE_OF_THE_USER = 0.5, 0.15, 0.04
 # Such a question is shown lines that are this much further away.
 _FURTHER = 0.1
 # A line that is this much nearer than it must be is shown on an everyday turn, although others are likelier.
@@ -55,6 +55,7 @@ _OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 _CLOSE, _STEEPNESS = 0.33, (6.0, 4.0)
 _UNRELATED = 0.1
 _NOTED, _PASTED = 2.0, 0.3
+_BY_CHANCE = 0.4
 _PRIVATE_NEAR = 0.27
 
 
@@ -101,7 +102,7 @@ def rank(
         rows=scores.best(worthy).tolist(),
         others=scores.best(scores.free & ~worthy)[:_FEW].tolist(),
         private=set(scores.best(_about_it(scores, room, asked) | (not gate)).tolist()),
-        most_notes=0 if asked or not policy.quiet else int(reach.notes * room / (1 + _smallness(search))),
+        most_notes=0 if asked or not policy.quiet else int(reach.notes * room * (1.5 - _smallness(search))),
         former=looks_back or search.heard["former"] >= _SURE or search.hears("count"),
         each_time=search.hears("count"),
         unanswered=search.hears("past", "your_words", "earlier_work") and scores.known < _ANSWERED,
@@ -150,7 +151,7 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
         worthy = lines >= least * (1 if search.heard["count"] >= _SURE else _STRICTER**small)
         likeliest = np.argsort(-scores.lines)[:_ALWAYS_TRIED]
         worthy[likeliest] |= scores.lines[likeliest] >= least
-        worthy &= match >= _LOOSE
+        worthy &= match >= (_LOOSE_OF_THE_USER if search.prompt.first_person else _LOOSE)
     else:
         least = (
             max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= REACH["normal"].notes))
@@ -159,7 +160,8 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
         worthy = lines >= min(least, max(best, small * least / 2))
         plainly = nearness >= reach.near + _PLAINLY
         worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
-        worthy &= match >= reach.opens
+        # In a large space more lines come near by chance.
+        worthy &= match >= reach.opens * (1 + _BY_CHANCE * (1 - small)) / room ** (1 / 3)
     near = (nearness >= reach.near - _FURTHER * asked) | (scores.lines * scores.match >= _ABOUT_IT)
     return scores.free & worthy & near
 

@@ -71,7 +71,7 @@ def select(
             likely = [
                 row for row in ranked.rows[:2] if (why := ranked.reason(row)) and why.probability >= CUTOFF
             ]
-            private = ranked.private.union(chats[0] if resumes else ())
+            private = ranked.private.union(*chats if resumes else ())
             reasons = _reasons(rows, "recency", max(search.heard["resume"], CUTOFF))
             return Ranking(rows + likely, private=private, reasons=reasons, scores=ranked.scores)
     return ranked
@@ -96,7 +96,9 @@ def _narrow_to_the_time(
     search: Search, ranked: Ranking, policy: RecallPolicy, held: IsHeld, no_subject: bool
 ) -> None:
     """Where the prompt's words find nothing, the time that it names is the best there is to go by."""
-    asks = search.hears("past", "resume", "your_words")
+    asks = search.hears("resume", "your_words") or search.heard["past"] >= (
+        _PERHAPS if no_subject else CUTOFF
+    )
     if no_subject and not asks and search.hears("small_talk"):
         return
     timely = [row for row in ranked.rows if search.time[row] >= 1]
