@@ -85,7 +85,7 @@ def test_depth_sets_how_loose_a_fit_is_shown(life):
         len(life.texts("what have I told you about my dog?", dials={"depth": d}))
         for d in ("light", "normal", "deep")
     )
-    assert 0 < light < normal < deep
+    assert 0 < light < normal < deep, (light, normal, deep)
 
 
 def test_every_note_is_weighed_without_a_model(person):

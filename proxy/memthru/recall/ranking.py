@@ -44,7 +44,7 @@ _FURTHER = 0.1
 _PLAINLY = 0.18
 # A sensitive line must be this likely on an everyday turn, or for a question, and about as near as any line.
 _ABOUT_IT, _ASKED_ABOUT_IT, _AS_NEAR = 0.3, 0.03, 0.15
-_FEW, _SURE = 8, 0.8
+_FEW, _SURE, _STANDS_OUT = 8, 0.8, 0.15
 # In sentences. The rest of these hold in a small space, and fade out toward a large one.
 _SMALL, _LARGE = 250, 600
 # A question is shown a line that is this many times likelier than it must be elsewhere, or is among the first few.
@@ -105,7 +105,7 @@ def rank(
         most_notes=0 if asked or not policy.quiet else int(reach.notes * room * (1.5 - _smallness(search))),
         former=looks_back or search.heard["former"] >= _SURE or search.hears("count"),
         each_time=search.hears("count"),
-        unanswered=search.hears("past", "your_words", "earlier_work") and scores.known < _ANSWERED,
+        unanswered=search.hears("past", "your_words", "earlier_work") and not _is_answered(scores),
         scores=scores,
     )
     if search.hears("earlier_work"):
@@ -118,6 +118,14 @@ def rank(
     if asked and policy.recent_days and not search.prompt.periods and len(ranking.rows) > _FEW:
         ranking.recent = scores.best(_recent(scores, policy.recent_days))[:_FEW].tolist()
     return ranking
+
+
+def _is_answered(scores: Scores) -> bool:
+    """Many lines that fit "do you remember...?" equally, none with all of its words, are about something else."""
+    search, found = scores.found.search, scores.found
+    one_thing = search.prompt.of_talk and not (search.prompt.speakers or search.hears("count"))
+    vague = scores.lines.max(initial=0) < _STANDS_OUT and found.note_cover.max(initial=0) < _SURE
+    return scores.known >= _ANSWERED and not (one_thing and vague and scores.free.all())
 
 
 def _is_asked(search: Search) -> bool:
