@@ -37,7 +37,9 @@ class Proxy:
         options = {"user": user, "mode": "read", "recall_budget": budget, "time": time.isoformat()}
         body = {"model": "any", "messages": [{"role": "user", "content": words}], "memory": options}
         answer = self._http.post("/v1/chat/completions", json=body).raise_for_status()
-        if (status := answer.headers["X-Memory-Status"]) != "ok":
+        if "index-loading" in (status := answer.headers["X-Memory-Status"]):
+            return self.block(user, words, time, budget)
+        if status != "ok":
             raise SystemExit(f"memthru answered with the status {status}")
         found = _BLOCK.search(answer.json()["choices"][0]["message"]["content"])
         return found[0] if found else ""

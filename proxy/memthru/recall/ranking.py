@@ -55,7 +55,8 @@ _OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 _CLOSE, _STEEPNESS = 0.33, (6.0, 4.0)
 _UNRELATED = 0.1
 _NOTED, _PASTED = 2.0, 0.3
-_BY_CHANCE = 0.4
+# How much likelier a match must be in a large space, and between general knowledge and a passing remark.
+_BY_CHANCE, _IMPERSONAL = 0.4, 1.6
 _PRIVATE_NEAR = 0.27
 
 
@@ -148,30 +149,39 @@ def _smallness(search: Search) -> float:
 
 def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) -> Flags:
     search, nearness = scores.found.search, scores.nearness
-    small = _smallness(search) * gate
+    small = _smallness(search) * (gate and reach is not REACH["deep"])
     match = scores.match if gate else 1.0
     if gate and (nearness * scores.free).max(initial=0) < min(NEAR, reach.near + 0.02):
         match = 0.0
     lines = scores.lines * _tilt(scores, asked) ** small if small else scores.lines
     best = lines.max(initial=0)
     if asked:
-        least = reach.asked / room / max(min(1.0, match / _ANSWERED) ** 2, 1e-6)
+        # What answers a broad question is seldom much like it, so doubt counts for less there.
+        least = reach.asked / room / max(min(1.0, match / _ANSWERED) ** (2 - search.breadth), 1e-6)
         worthy = lines >= least * (1 if search.heard["count"] >= _SURE else _STRICTER**small)
         likeliest = np.argsort(-scores.lines)[:_ALWAYS_TRIED]
         worthy[likeliest] |= scores.lines[likeliest] >= least
         worthy &= match >= (_LOOSE_OF_THE_USER if search.prompt.first_person else _LOOSE)
     else:
-        least = (
-            max(reach.everyday, _OF_THE_BEST * small * min(best, 1) * (reach.notes <= REACH["normal"].notes))
-            / room
-        )
+        least = max(reach.everyday, _OF_THE_BEST * small * min(best, 1)) / room
         worthy = lines >= min(least, max(best, small * least / 2))
         plainly = nearness >= reach.near + _PLAINLY
         worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
-        # In a large space more lines come near by chance.
-        worthy &= match >= reach.opens * (1 + _BY_CHANCE * (1 - small)) / room ** (1 / 3)
+        opens = reach.opens * (1 + max(_BY_CHANCE * (1 - small), _IMPERSONAL * _is_impersonal(scores)))
+        worthy &= match >= min(opens, max(reach.opens, _SURE)) / room ** (1 / 3)
     near = (nearness >= reach.near - _FURTHER * asked) | (scores.lines * scores.match >= _ABOUT_IT)
     return scores.free & worthy & near
+
+
+def _is_impersonal(scores: Scores) -> bool:
+    """Whether the prompt says nothing of the user, and its best line is chat that tells nothing lasting of them."""
+    found, search = scores.found, scores.found.search
+    if search.prompt.first_person or search.hears("advice", "statement", "state") or not scores.free.any():
+        return False
+    best = scores.lines.argmax()
+    told = max(found.heads[head][best] for head in ("identity", "state", "preference"))
+    said = found.has(traits.KINDS["message"])[best] and not found.has(traits.NAME | traits.NUMBER)[best]
+    return bool(said and told < CUTOFF and found.note_cover[best] < _SURE)
 
 
 def _tilt(scores: Scores, asked: bool) -> Floats:

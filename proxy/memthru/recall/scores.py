@@ -23,7 +23,7 @@ NEAR = 0.25
 
 _SHORTLIST, _TOKENS_PER_CANDIDATE, _LONGEST_SHORTLIST = 160, 6, 8000
 # How far in score the other sentences of a note may be behind its best, under the usual budget.
-_REST_OF_NOTE = 0.8
+_REST_OF_NOTE = 1.3
 _FEW_SENTENCES = 4
 # A question this near to the prompt is the same one, unless it has more than a few further terms.
 _SAME_QUESTION, _FEW_TERMS = 0.8, 2
