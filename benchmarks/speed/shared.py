@@ -97,7 +97,7 @@ async def measure(options: argparse.Namespace, ours: Running, readers: Sequence[
         while (await ask(readers[0], "handbook"))[2] != "ok":
             pass
         # Chroma is filled in the background, and exact search serves until then.
-        while await asyncio.to_thread(ours.process.cpu_percent, 3) > 10:
+        while await asyncio.to_thread(ours.process.cpu_percent, 3) > 4:
             pass
         if options.fill_only:
             return

@@ -52,6 +52,7 @@ class Chroma:
             self._client = chromadb.PersistentClient(str(folder), settings=settings)
         self._names = [f"memthru-{space_id}-{part}" for part in _PARTS]
         self._parts: list[Any] = []
+        self._has_replies = False
         self._folder = None if url else folder
         self._lock = threading.Lock()
 
@@ -67,6 +68,7 @@ class Chroma:
             )
             for name in self._names
         ]
+        self._has_replies = self._parts[1].count() > 0
         return all(part.metadata == {"stamp": stamp} for part in self._parts)
 
     def ids(self) -> Iterator[str]:
@@ -79,10 +81,12 @@ class Chroma:
     def add(self, replies: bool, ids: Sequence[str], vectors: Floats) -> None:
         with self._using():
             self._parts[replies].upsert(ids=list(ids), embeddings=vectors)
+        self._has_replies |= replies
 
     def nearest(self, probe: Floats, replies: bool, size: int) -> list[str]:
+        parts = self._parts if replies and self._has_replies else self._parts[:1]
         with self._using():
-            answers = [part.query([probe], n_results=size, include=[]) for part in self._parts[: 1 + replies]]
+            answers = [part.query([probe], n_results=size, include=[]) for part in parts]
         return [key for answer in answers for key in answer["ids"][0]]
 
     def delete(self) -> None:

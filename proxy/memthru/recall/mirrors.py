@@ -4,7 +4,7 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -60,12 +60,17 @@ class _Mirror:
         note_id = self.index.ids[row]
         return f"{note_id}:{row - self.index.rows_of(note_id).start}:{self.index['edition'][row]}"
 
-    def row(self, key: str) -> int:
+    def rows(self, keys: Sequence[str]) -> NDArray[np.int32]:
         """0 for a note that has been hidden, removed or reworded."""
-        note_id, passage, edition = key.rsplit(":", 2)
-        row = self.index.rows_of(note_id).start + int(passage)
-        known = row < self.index.size and self.index.ids[row] == note_id
-        return row if known and self.index["edition"][row] == int(edition) else 0
+        index, size = self.index, self.index.size
+        rows, editions = [], []
+        for note_id, passage, edition in (key.rsplit(":", 2) for key in keys):
+            row = index.rows_of(note_id).start + int(passage)
+            rows.append(row if row < size and index.ids[row] == note_id else 0)
+            editions.append(int(edition))
+        found = np.array(rows, np.int32)
+        found[index["edition"][found] != editions] = 0
+        return found
 
 
 class Mirrors:
@@ -162,7 +167,7 @@ class Mirrors:
                 mirror.dropped = True
                 self._copier.submit(self._close, index.space.id)
             return None
-        rows = np.concatenate((np.array([mirror.row(key) for key in keys], np.int32), behind))
+        rows = np.concatenate((mirror.rows(keys), behind))
         products = np.full(index.size, probe @ index.vectors.usual, np.float32)
         products[rows] = index.vectors.dot(rows, (probe,))[0]
         return products
@@ -208,7 +213,7 @@ class Mirrors:
             mirror.chroma = chroma
         with index.lock:
             mirror.behind()
-            mirror.copied[[mirror.row(key) for key in keys]] = True
+            mirror.copied[mirror.rows(keys)] = True
 
     def _add(self, mirror: _Mirror, rows: NDArray[np.int32]) -> bool:
         index = mirror.index
