@@ -34,7 +34,8 @@ from memthru.settings import Settings
 _HANDBOOK = Space.shared("default", "handbook")
 _PARAGRAPH, _READERS_NOTES = 5, 10
 _METRICS_KEY = secrets.token_hex(32)
-rng = random.Random(1)
+# A question that a kept folder has had before would count as a retry, and reuse its notes.
+rng, fresh = random.Random(1), random.Random()
 
 
 def fill(data: Path, passages: int, readers: Sequence[Space]) -> None:
@@ -82,13 +83,18 @@ def indexes(ours: Running) -> tuple[int, float]:
 
 
 async def measure(options: argparse.Namespace, ours: Running, readers: Sequence[Space]) -> None:
-    async def ask(reader: Space, reads: str) -> tuple[float, float, str]:
-        """The first byte's milliseconds, the server's milliseconds of CPU, and the status."""
+    async def ask(reader: Space, reads: str) -> tuple[float, float, str, bool]:
+        """The first byte's milliseconds, the server's milliseconds of CPU, the status, and whether it got notes."""
         before = sum(ours.process.cpu_times()[:2])
-        question = [said(corpus.question(rng))]
+        question = [said(corpus.question(fresh))]
         timed = await chat(http, ours.url, question, user=reader.user, mode="read", **{"with": reads})
         spent = (sum(ours.process.cpu_times()[:2]) - before) * 1000
-        return timed.first_byte, spent, timed.headers["X-Memory-Status"]
+        return (
+            timed.first_byte,
+            spent,
+            timed.headers["X-Memory-Status"],
+            timed.headers["X-Memory-Injected"] != "none",
+        )
 
     async with session() as http:
         for reader in readers:
@@ -97,7 +103,7 @@ async def measure(options: argparse.Namespace, ours: Running, readers: Sequence[
         while (await ask(readers[0], "handbook"))[2] != "ok":
             pass
         # Chroma is filled in the background, and exact search serves until then.
-        while await asyncio.to_thread(ours.process.cpu_percent, 3) > 4:
+        while await asyncio.to_thread(ours.process.cpu_percent, 3) > 5:
             pass
         if options.fill_only:
             return
@@ -113,6 +119,8 @@ async def measure(options: argparse.Namespace, ours: Running, readers: Sequence[
     print(f"{options.passages:,} shared passages, {len(readers):,} readers, index {options.index}")
     for name, (without, with_) in (("First byte, p50", waits), ("Server CPU, mean", work)):
         print(f"{name}: {with_:.1f} ms against {without:.1f} ms without it, {with_ / without:.2f} times")
+    recalled = [sum(one[3] for one in found) / len(found) for found in timed.values()]
+    print(f"Requests that were given notes: {recalled[1]:.0%} against {recalled[0]:.0%}")
     print(f"Indexes held: {after[0] - before[0]} more, of {after[1] - before[1]:.0f} MB")
     print(f"The process grew {first:.0f} MB for the first reader, and {grown:.0f} MB for all")
 

@@ -6,6 +6,7 @@ import secrets
 import httpx
 import pytest
 
+from memthru.recall import search
 from tests.support.conversations import extends, filler, user
 from tests.support.server import Person
 from tests.web.agent import Agent
@@ -62,6 +63,15 @@ def test_a_question_about_the_user_or_their_last_chat_gets_nothing_from_it(perso
         one.flush()
     person.send(words, **reading(book.name))
     assert ("kitchen" in upstream.chats[-1].prompt, book.name in upstream.chats[-1].prompt) == (True, False)
+
+
+def test_a_large_one_is_narrowed_to_its_best_rows_first(person, book, upstream, monkeypatch):
+    monkeypatch.setattr(search, "_POOL", 4)
+    book.load([f"Shelf {number} holds the {filler(number, 3)}" for number in range(20)])
+    book.flush()
+    person.send(QUESTION, **reading(book.name))
+    assert REFUNDS in upstream.chats[-1].prompt
+    assert person.send("Сколько стоит доставка?", mode="read", **reading(book.name)).status == "ok"
 
 
 def test_reading_is_opted_into_in_three_ways_and_writes_nothing_there(proxy, person, book, upstream):

@@ -23,6 +23,8 @@ _UNSEEN_ROWS = 30
 _REPLY_SHARE, _RECENT = 0.15, 8
 # The best notes are scored with all their sentences, unless they have more than this.
 _WHOLE_NOTES, _MOST_SIBLINGS = 24, 12
+# Every reader's turn searches a shared memory, so only about this many of its best rows are looked at closely.
+_POOL, _SAMPLED = 3000, 200
 
 
 class Search:
@@ -39,6 +41,8 @@ class Search:
         only: Collection[str] | None = None,
     ) -> None:
         self._only = None if only is None else [row for note_id in only for row in index.rows_of(note_id)]
+        self._pool: slice | NDArray[np.intp] = slice(None)
+        """The rows that may come onto the short list."""
         self.index, self.prompt, self.heard, self.now = index, prompt, heard, now
         self.vector = vector if index.vectors is not None else None
         """None without an embedder, or for a language that it does not know."""
@@ -77,40 +81,49 @@ class Search:
         return rows if self._only is None else rows & np.isin(np.arange(len(rows)), self._only)
 
     def rough_scores(self) -> Floats:
-        """A quick guess at every row's score. It only has to bring the right rows onto the short list."""
+        """A quick guess at each row's score. It only has to bring the right rows onto the short list."""
         index, hits = self.index, self.hits
-        scores = 10 * self.cosines + (5 + 8 * self.breadth) * self.topic + 4 * self.time
-        if len(hits.rows):
-            own = np.bincount(hits.rows, self.term_weights[hits.terms], index.size).astype(np.float32)
-            notes = np.minimum(np.bincount(index["first"], own, index.size), 2).astype(np.float32)
-            scores += 2.5 * own + 1.5 * notes.take(index["first"]) + 1.5 * notes.take(index["before"])
-            scores += notes.take(index["after"])
-            if index.vectors is not None:
-                # A row that has no vector would otherwise lose to all that have one, whatever its words.
-                scores += 3 * own * (index.vectors.scale[: index.size] == 0)
-        scores += index.heard("statement") * np.float32(0.01)
-        scores += index.heard("preference") * np.float32(0.03 * self.heard["advice"])
-        scores += index["importance"] + index["feedback"]
-        if self.prompt.speakers:
-            scores += np.float32(2.5) * (index["speaker"] == self.prompt.speakers[0])
-        if self.prompt.low:
-            scores += np.maximum(index["emotion"], 0)
-        # Among equals, the newer rows.
-        scores += np.arange(index.size, dtype=np.float32) * (0.1 / index.size)
+        weights = self.term_weights[hits.terms]
+        own = np.bincount(hits.rows, weights, index.size).astype(np.float32)
+        every = 10 * self.cosines + (5 + 8 * self.breadth) * self.topic + 4 * self.time + 2.5 * own
         for note_id, strength in self.linked.items():
             if rows := index.rows_of(note_id):
-                scores[rows.start] += 100 * strength
-        return scores
+                every[rows.start] += 100 * strength
+        if index.space.is_shared and index.size > _POOL and self._only is None:
+            # The floor comes from a sample, since sorting rows that are mostly equal is slow.
+            step = _POOL // _SAMPLED + 1
+            self._pool = np.flatnonzero(every > np.sort(every[::step])[-(_POOL // step)])
+        at = self._pool
+        scores = every[at]
+        if len(hits.rows):
+            notes = np.bincount(index["first"].take(hits.rows), weights, index.size).astype(np.float32)
+            for column, share in (("first", 1.5), ("before", 1.5), ("after", 1)):
+                scores += share * np.minimum(notes.take(index[column][at]), 2)
+            if index.vectors is not None:
+                # A row that has no vector would otherwise lose to all that have one, whatever its words.
+                scores += 3 * own[at] * (index.vectors.scale[: index.size][at] == 0)
+        scores += index.heard("statement")[at] * np.float32(0.01)
+        scores += index.heard("preference")[at] * np.float32(0.03 * self.heard["advice"])
+        scores += index["importance"][at] + index["feedback"][at]
+        if self.prompt.speakers:
+            scores += np.float32(2.5) * (index["speaker"][at] == self.prompt.speakers[0])
+        if self.prompt.low:
+            scores += np.maximum(index["emotion"][at], 0)
+        # Among equals, the newer rows.
+        every[at] = scores + np.arange(len(scores), dtype=np.float32) * (0.1 / max(len(scores), 1))
+        return every
 
     def shortlist(self, scores: Floats, kinds: Sequence[Kind], size: int, since: float) -> Rows:
         """The best rows of these kinds by their rough scores, in the order of the index. Pins are among them."""
-        index, flags = self.index, self.index["flags"]
-        wanted = self.allowed(kinds) | (flags & traits.PINNED > 0)
+        index, at = self.index, self._pool
+        flags, rows = index["flags"][at], np.arange(index.size) if isinstance(at, slice) else at
+        wanted = allowed(kinds, flags) if self._only is None else self.allowed(kinds)
+        wanted |= flags & traits.PINNED > 0
         replied = flags & traits.REPLY > 0
-        said = np.flatnonzero(wanted & ~replied)
+        said = rows[wanted & ~replied]
         best = _best(said, scores, size)
         share = 1 if self.hears("your_words", "earlier_work") else _REPLY_SHARE
-        replies = _best(np.flatnonzero(wanted & replied), scores, int(size * share))
+        replies = _best(rows[wanted & replied], scores, int(size * share))
         chosen = {*best.tolist(), *replies.tolist()}
         chosen.update(_best(said[index["time"][said] >= since], scores, _RECENT).tolist())
         top = _best(best, scores, _WHOLE_NOTES)
