@@ -4,6 +4,9 @@ python -m benchmarks.forget.sentences [FILE] [--story priya] [--embedder NAME] [
 
 A line of the file has `text` and `request`, and may have `reply_before`, `said` (the one statement to store,
 in place of the story) and `takes` (words of the statement that must go).
+
+In `data/`, `english.jsonl` and `languages.jsonl` are unseen: nothing is tuned on them. The `tuning` files are for that.
+All are model-written and model-labelled.
 """
 
 import argparse
