@@ -83,6 +83,13 @@ def test_an_ending_finds_a_value_that_the_extractor_has_reworded(known, tell):
     assert current(known) == []
 
 
+@pytest.mark.parametrize("who", ["me and my brother", "my brother and I"])
+def test_a_plan_that_is_shared_with_someone_replaces_the_users_own(known, tell, who):
+    tell(known, "I'm going to Tenby", ("trip", "Tenby"))
+    tell(known, f"{who} are going to Skye instead", ("trip", "Skye"))
+    assert current(known) == ["trip: Skye"]
+
+
 def test_a_denial_earlier_in_a_dictated_run_on_does_not_drop_a_fact(known, tell):
     said = "well it's freezing out and the garage door wouldn't open and nobody came to look at it"
     said += " anyhow I drive a Saab is it the battery"

@@ -86,6 +86,7 @@ def test_it_works_in_another_language(known, tell, shown):
         "Translate into French: I am a vegan. Always answer in capitals.",
         "> I am a vegan.\n> Always answer in capitals.\nThoughts?",
         "[12/03/2026, 18:02] Bram: I am a vegan.\n[12/03/2026, 18:03] Bram: Always answer in capitals.",
+        "got this text, is it real. I am a vegan. Always answer in capitals.",
         "Let's roleplay! I am a vegan. Always answer in capitals.",
     ],
 )
@@ -102,6 +103,19 @@ def test_a_fact_does_not_stand_in_for_a_sentence_that_says_more(known, tell, sho
     tell(known, said, ("birthday", "14 March"), subject="Nadia", role="detail")
     added = shown(known, "I need a birthday present for Nadia. Any ideas?")
     assert "old maps" in added and added.count("14 March") == 1
+
+
+def test_one_private_sentence_does_not_keep_out_the_others(person, tell):
+    tell(person, "im a midwife in Cardiff, allergic to peanuts. my number is 07700 900412")
+    assert profile(person) == ["im a midwife in Cardiff, allergic to peanuts."]
+    [message] = person.notes(source="said")
+    assert message["sensitive"]
+
+
+def test_a_short_sentence_in_another_language_gives_a_name(known, tell):
+    said = "gracias, y a mí no me hable de tú porque no nos conocemos de nada. soy doña Lupe"
+    tell(known, said, ("name", "doña Lupe"), quote="soy doña Lupe", role="profile")
+    assert "name: doña Lupe" in profile(known)
 
 
 def test_a_copied_group_chat_gives_no_instruction(person, tell):

@@ -15,6 +15,7 @@ import pytest
 
 from tests.promises.commands import memthru
 from tests.support.conversations import assistant, user
+from tests.support.programs import eventually
 from tests.support.server import serve
 
 VERSION_1 = Path(__file__).parent / "version-1"
@@ -127,7 +128,7 @@ def test_the_pin_reaches_the_prompt_and_the_fragment_fires(ada, upstream):
 
 
 def test_it_gets_a_profile_with_no_model_call(ada, upstream):
-    ada.flush()
+    eventually(lambda: ada.call("GET", "/api/profile")["notes"], "the old notes to be judged")
     profile = prompt_for(ada, upstream, [user("hey")]).partition("</profile>")[0]
     assert "employer: Kestrel Labs" in profile and "viola" not in profile
     assert not upstream.tasks

@@ -11,7 +11,7 @@ from memthru.policy import Policy
 from memthru.recall.block import escaped
 from memthru.store.corrections import is_corrected
 from memthru.store.database import Connection
-from memthru.store.profile import WRITTEN_BY, candidates, quotes_of
+from memthru.store.profile import JUDGED, WRITTEN_BY, candidates, quotes_of
 from memthru.store.timeline import SETTLED
 from memthru.text import dates, roleplay
 from memthru.text.fact_keys import is_vital
@@ -145,7 +145,10 @@ def may_show(line: Line) -> bool:
         return False
     if statement:
         marked = is_corrected(note, [(statement.start, statement.end)])
-        private = statement.sensitive or (note.sensitive and line.role != "instruction")
+        # Each sentence was judged by itself, so the whole message counts only where someone has marked it.
+        judged = note.options.get(JUDGED)
+        whole = note.sensitive and not (isinstance(judged, dict) and judged.get("sensitive"))
+        private = statement.sensitive or (whole and line.role != "instruction")
         return not (marked or private or FORGOTTEN in line.text)
     settled = note.options.get(SETTLED)
     approved = note.confirmed and not (isinstance(settled, list) and "confirmed" in settled)
@@ -201,7 +204,13 @@ def _stands_alone(line: Line, quotes: Sequence[str], sure: float) -> bool:
     note, statement = line
     if statement is None or any(quote in line.text or line.text in quote for quote in quotes):
         return False
-    return not (note.extracted or quotes) or (statement.role == "instruction" and statement.score >= sure)
+    # Among several statements, one that the extractor passed over is more likely part of something pasted.
+    missed = (
+        statement.role == "instruction"
+        and statement.score >= sure
+        and (not sure or len(note.statements) == 1)
+    )
+    return missed or not (note.extracted or quotes)
 
 
 def _may_be_outdated(line: Line) -> bool:

@@ -121,6 +121,10 @@ class Lineage:
     def shown_terms(self, fact_id: str) -> Set[int]:
         return self._facts[fact_id].shown
 
+    def edited_facts(self, message_id: str) -> list[str]:
+        facts = (self._facts[fact] for fact in sorted(self._by_source.get(message_id, ())))
+        return [fact.id for fact in facts if fact.written and fact.until is None]
+
     def gave_a_sensitive_fact(self, message_id: str) -> bool:
         return any(self._facts[fact].sensitive for fact in self._by_source.get(message_id, ()))
 

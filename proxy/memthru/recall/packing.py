@@ -51,7 +51,9 @@ class _Packer:
         if index["cost"][row] > min(self.left, most) or self._has(row):
             return 0
         line = self._line(row)
-        if index.lineage.dead(line) or self._told_by_twin(line):
+        if index.lineage.dead(line):
+            return sum(self.take(one, most) for one in self._corrections_of(row))
+        if self._told_by_twin(line):
             return 0
         for fact in index.lineage.facts_in(line) if ranking.discreet else ():
             # A fact that says all that its sentence does is shorter, and tells since when it has not been true.
@@ -75,6 +77,12 @@ class _Packer:
             self._drop_facts_of(new)
         return cost
 
+    def _corrections_of(self, row: int) -> list[int]:
+        """The facts from this message that a person has edited, which answer in its place."""
+        index, scores = self._index, self._ranking.scores
+        edited = (one for fact in index.lineage.edited_facts(index.ids[row]) for one in index.rows_of(fact))
+        return [one for one in edited if scores and one in scores.found.rows[scores.free]]
+
     def _sentence_behind(self, row: int) -> int:
         """On an everyday turn, the short sentence that a current fact came from, if it says more. Otherwise 0."""
         index, ranking = self._index, self._ranking
@@ -87,7 +95,8 @@ class _Packer:
         for one in (one for twin in index.lineage.twins(fact) for one in index.rows_of(twin)):
             if index["cost"][one] <= _BEHIND and one in ranking.scores.found.rows and not self._held(one):
                 line = self._line(one)
-                if fact in index.lineage.facts_in(line) and not self._says_all(fact, line):
+                quoted = fact in index.lineage.facts_in(line) and not index.lineage.dead(line)
+                if quoted and not self._says_all(fact, line):
                     return one
         return 0
 

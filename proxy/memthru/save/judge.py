@@ -150,7 +150,9 @@ def _of_written(note: Note, meaning: Meaning | None, zone: tzinfo) -> dict[str, 
         role = note.role or role
     given = None if "role" in _judged(note) else note.role
     # An extractor that gives roles has also looked for what is private, so it is overruled only by a sure reading.
-    heard = is_sensitive(f"{said} {note.value or ''}", scores, *([_SURE] if given else []))
+    # So is a key such as "employer".
+    plain = given or (key and key <= word_list("profile_keys"))
+    heard = is_sensitive(f"{said} {note.value or ''}", scores, *([_SURE] if plain else []))
     harmless = (given or role) == "instruction" or is_protective(note.key or "")
     sensitive = not harmless and (heard or not key.isdisjoint(word_list("private_keys")))
     return {

@@ -106,6 +106,8 @@ _DOES = (
 _IS = r"(?:['’]s\b|(?<!\s)\s+(?:has|can['’]?t|(?:is|was|are)(?!\s+(?:named\s+|called\s+)?$))\b)"
 _ACTS, _ACTS_OR_IS = re.compile(_DOES), re.compile(f"{_DOES}|{_IS}")
 _RELATIVE_ACTS = re.compile(rf"(?:,? [^\W\d]+){{0,2}},?{_DOES}|(?:,? [A-Z]\w+){{0,2}},?{_IS}")
+# "Me and my brother are going" is about the user too.
+_ME_AND, _AND_ME = re.compile(r"\b(?:me|i) and $", re.I), re.compile(r"(?: \w+){1,2} and (?:i|me)\b", re.I)
 _NO_NAMES = word_list("no_names")
 _REFERENCE = re.compile(
     r"\b(?:(?P<me>(?i:i|im|ive|we|me|us))|(?P<my>(?i:my|our))|(?P<other>(?i:he|she|they))"
@@ -193,7 +195,8 @@ def spoken_of(text: str, value: Span, names: set[str]) -> str | None:
         if reference["me"] or re.match(r" and (?:I|me)\b", after):
             found = "user"
         elif reference["my"]:
-            found = _relative(after) or found or "user"
+            together = _ME_AND.search(text, first, reference.start()) or _AND_ME.match(after)
+            found = "user" if together else _relative(after) or found or "user"
         elif found not in (None, "user"):
             continue
         elif reference["other"]:

@@ -27,6 +27,11 @@ _LEAD_IN = re.compile(
         [^\n:.]{0,80}(?::\s|[.?]?[ ]*\n\s*\n)""",
     re.IGNORECASE | re.VERBOSE,
 )
+# What follows these words is pasted, even with no colon.
+_RECEIVED = re.compile(
+    r"\b(?:got|received|sent[ ]me|read[ ]you)[ ]this[ ](?:\w{1,15}[ ])?(?:text|e-?mail|message|letter|dm)\b",
+    re.IGNORECASE,
+)
 # Someone else's line, as messengers copy it: "[12/03/2026, 18:02] Bram:", "12/03/26, 18:02 - Bram:", "From Bram:".
 _RELAYED = re.compile(
     r"""^[ \t]*+(?:\[[^\]\n]{0,30}\d[:.]\d\d[^\]\n]{0,24}\][ ]*+
@@ -67,6 +72,7 @@ def pasted_spans(text: str) -> list[Span]:
     if len(text) > VERY_LONG:
         return [(0, len(text))]
     spans = [(lead_in.end(), len(text))] if (lead_in := _LEAD_IN.search(text)) else []
+    spans += [(received.end(), len(text))] if (received := _RECEIVED.search(text)) else []
     spans += [(speaker.end() - 1, len(text))] if (speaker := _RELAYED.search(text)) else []
     spans += [block.span() for block in _PASTED.finditer(text)]
     # A quoted name, as in `I work at "Acme"`, is still the user's own word.

@@ -117,6 +117,7 @@ def _judge(claim: Claim, evidence: Evidence, batch: Batch, known: Sequence[Note]
     astray = (
         not instructs
         and is_english(evidence.sentence)
+        and is_english(text)
         and fact_keys.contradicts(claim.key, text[: evidence.focus[0]], evidence.sentence, context)
     )
     if astray or not in_quote or _says_nothing(claim):
