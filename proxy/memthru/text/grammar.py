@@ -195,7 +195,9 @@ def spoken_of(text: str, value: Span, names: set[str]) -> str | None:
         if reference["me"] or re.match(r" and (?:I|me)\b", after):
             found = "user"
         elif reference["my"]:
-            together = _ME_AND.search(text, first, reference.start()) or _AND_ME.match(after)
+            together = _ME_AND.search(
+                text, max(first, reference.start() - 8), reference.start()
+            ) or _AND_ME.match(after)
             found = "user" if together else _relative(after) or found or "user"
         elif found not in (None, "user"):
             continue
