@@ -181,7 +181,6 @@ def test_an_export_keeps_the_apps_fields(person, proxy):
     fields = {"metadata": {"ticket": 7}, "expires_at": "2999-01-01T00:00:00Z", "internal": True}
     person.write("Handle with care.", **fields)
     for format in ("jsonl", "markdown"):
-        fields |= {"metadata": {}} if format == "markdown" else {}
         other = proxy.person()
         other.api.post(
             "/api/import", content=person.api.get("/api/export", params={"format": format}).content
