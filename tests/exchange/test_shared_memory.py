@@ -99,7 +99,7 @@ def test_the_url_names_what_is_read_in_every_protocol(proxy, person, book, upstr
 
 
 def test_a_search_reads_it_beside_the_users_own_over_the_api_and_mcp(proxy, person, book):
-    own = person.write("My refund was late.", metadata={"ticket": 7})
+    own = person.write("I took the kettle to the counter.", metadata={"ticket": 7})
     book.write("Never promise a date.", pinned=True)
     headers = {"X-Memory-User": person.user, "X-Memory-With": book.name}
 
