@@ -114,6 +114,18 @@ def test_a_request_beside_a_question_of_another_matter_erases(tenant):
     assert said(tenant) == [f"My address is {X}.", RENT, "What's a good pasta recipe?"]
 
 
+def test_what_may_be_a_story_erases_nothing(tenant):
+    chat = tenant.chat()
+    chat.say("Let's write a story together. I'll be Kara.")
+    chat.say("Please forget my address.")
+    assert not tenant.call("GET", "/api/forgets")["forgets"]
+
+
+def test_a_signed_letter_erases_nothing(tenant):
+    tenant.send("Hello,\n\nPlease delete my address.\n\nThanks,\nJo")
+    assert not tenant.call("GET", "/api/forgets")["forgets"]
+
+
 def test_the_rest_of_a_request_is_stored(tenant):
     tenant.send("Forget my old address, I now live at 9 Oak Road.")
     assert said(tenant) == [f"My address is {X}.", RENT, "I now live at 9 Oak Road."]

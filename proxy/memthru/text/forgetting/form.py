@@ -76,7 +76,7 @@ def from_forms(forms: Sequence[Form], rest: str, score: float | None, short: boo
         if about[0].lower() not in ("it", "that", "this") or not rest:
             return ForgetRequest(about, short, scope=scope, rest=rest) if meant else None
     wanted = [describe(thing) for thing in about]
-    if not all(one.stems or one.values or one.label.detail for one in wanted):
+    if not all(one.stems - stems("old one") or one.values or one.label.detail for one in wanted):
         return None
     whole = all(map(_is_whole, wanted))
     shaped = whole and all(one.values or (one.label.detail and one.label.detail.identifies) for one in wanted)

@@ -26,7 +26,7 @@ from memthru.text.forgetting.request import (
     Head,
     by_words,
 )
-from memthru.text.forgetting.setting import how_acted, is_at_work, is_real, text_to_edit
+from memthru.text.forgetting.setting import how_acted, is_at_work, is_real, is_signed, text_to_edit
 from memthru.text.intents import CUTOFF
 from memthru.text.quotes import VERY_LONG, is_pasted
 from memthru.text.sentences import Span, sentence_spans, sentences
@@ -81,10 +81,12 @@ def _read(asked: Asked, head: Head | None) -> ForgetRequest | None:
     # A sentence can sound like a request alone, and not beside the others. So they are scored together too.
     scores = head("forget", [" ".join(said)[:LONG], *said]) if head else []
     together, each = scores[0] if scores else None, scores[1:]
-    if forms and together is not None and not WORDS["pointing"] & set(tokens(rest)):
+    if forms and together is not None and "\n" not in text and not WORDS["pointing"] & set(tokens(rest)):
         # "What does this mean?" makes a quotation of the sentence beside it. "What shall I cook?" does not.
         together = max(together, max(each) if all(form.polite for form in forms) else min(max(each), LIKELY))
-    if forms and (request := from_forms(forms, rest, together, short=len(text) <= LONG)):
+    if forms and (
+        request := from_forms(forms, rest, together, short=len(text) <= LONG and not is_signed(text))
+    ):
         return request
     heard = [span for span, score in zip(spans, each, strict=False) if score >= CUTOFF]
     # In a longer message, words such as "clear" and "my" meet by chance.

@@ -11,6 +11,8 @@ from memthru.text.sentences import sentences
 from memthru.text.stated import stated_values
 from memthru.text.values import typed_values
 
+_OPENING = 200
+"""A shorter message is also read whole, since "I'll be Kara" needs the sentence before it."""
 _ACTION = re.compile(r"(?m)^\*[^\W\d][^*\n]{1,300}+\*(?![*\w])")
 
 
@@ -29,6 +31,7 @@ def how_acted(asked: Asked, head: Head | None) -> float:
         return 1
     openings = (asked.system, *earlier[:2], *earlier[2:][-2:])
     said = [one for opening in openings for one in sentences(opening[:LONG])[:3]]
+    said += [opening for opening in openings if 0 < len(opening) < _OPENING]
     return max((head or by_words)("story", said), default=0)
 
 
@@ -47,13 +50,13 @@ def is_at_work(asked: Asked) -> bool:
 def text_to_edit(asked: Asked) -> str:
     """The last reply, unless it speaks to the user or only repeats what they had just said."""
     reply, before = asked.reply[:VERY_LONG], "".join(asked.earlier[-1:])[:VERY_LONG]
-    to_the_user = WORDS["yours"] & set(tokens(reply)) and not _is_signed(reply)
+    to_the_user = WORDS["yours"] & set(tokens(reply)) and not is_signed(reply)
     return "" if to_the_user or any(one.sure for one in stated_values(before)) else reply
 
 
-def _is_signed(reply: str) -> bool:
-    """A card or a note that ends as "Warm wishes,", and a name below, says "you" to someone else."""
-    *above, last = reply.strip().split("\n")
+def is_signed(text: str) -> bool:
+    """A card or a letter that ends as "Warm wishes,", and a name below, is meant for someone else."""
+    *above, last = text.strip().split("\n")
     return bool(above) and above[-1].rstrip().endswith(",") and len(last.split()) <= 3
 
 
