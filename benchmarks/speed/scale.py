@@ -48,7 +48,8 @@ async def beside(http: aiohttp.ClientSession, ours: Running, name: str, heavy: A
     asking: list[asyncio.Task[float]] = []
     while not work.done():
         # On a schedule, so that a held last chunk cannot hide a held first byte.
-        asking.append(asyncio.create_task(ask(http, ours, "small")))
+        if sum(not one.done() for one in asking) < 4:
+            asking.append(asyncio.create_task(ask(http, ours, "small")))
         await asyncio.wait([work], timeout=0.1)
     took = perf_counter() - began
     await work
