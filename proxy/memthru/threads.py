@@ -3,7 +3,7 @@
 Whoever holds one of these locks may take only those further down:
 
 1. a space's import lock or its folder lock (between processes; `store.imports`, `files.folders`)
-2. the cleanup after a forget (`Cleanup`)
+2. one of the two places in `FORGETTING`, or the cleanup after a forget (`Cleanup`)
 3. an embedder or an index that is being loaded (`recall.loader`, `recall.indexes`)
 4. the database's writer, and then the space's row (`Database.write`)
 5. a space's copy in Chroma that is being written (`recall.mirrors`)
@@ -42,6 +42,9 @@ def pool(name: Pool) -> ThreadPoolExecutor:
     """A new pool. Its threads start when they are first needed."""
     return ThreadPoolExecutor(_WORKERS[name], thread_name_prefix=name)
 
+
+FORGETTING = threading.BoundedSemaphore(2)
+"""Held while a forget searches or erases. Each thread that does takes a share of the interpreter from every chat."""
 
 _SHARED = {name: pool(name) for name in ("ask", "forget", "save")}
 

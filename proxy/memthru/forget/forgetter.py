@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from subprocess import CalledProcessError
 
+from memthru import threads
 from memthru.errors import BadRequest, Conflict, NotFound, StoreError
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit, holding
@@ -85,8 +86,9 @@ class Forgetter:
         """
         for space in within if target.everything and not (dry_run or shown) else ():
             self.cover_earlier(space)
-        values, words = Values(target.values, self._fingerprints), words_of(target, self._fingerprints)
-        looks = [self._look(space, values, shown) for space in within]
+        with threads.FORGETTING:
+            values, words = Values(target.values, self._fingerprints), words_of(target, self._fingerprints)
+            looks = [self._look(space, values, shown) for space in within]
         reason = "tool" if by_tool else None if confirm else _doubt(target, values, looks, request)
         if dry_run:
             return self._preview(looks, target, values, words, would_hold=reason is not None)
@@ -291,7 +293,7 @@ class Forgetter:
     ) -> Receipt:
         missed = self._cleanup.run()
         remaining, covered = 0, [look.space for look in looks]
-        with self._db.read() as conn:
+        with threads.FORGETTING, self._db.read() as conn:
             for space, removed in gone.items():
                 # The notes that came after a confirmed preview were to stay.
                 places = list(audit.in_words(conn, space, values))

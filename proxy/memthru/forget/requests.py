@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from functools import partial
 
+from memthru import threads
 from memthru.fingerprints import Fingerprints
 from memthru.forget import audit, holding
 from memthru.forget.finder import Values, cut
@@ -80,7 +81,7 @@ class ForgetRequests:
         shown: Shown | None = None,
     ) -> Target:
         meaning = self._recall.meaning_for(" ".join(request.about), space)
-        with self._db.read() as conn:
+        with threads.FORGETTING, self._db.read() as conn:
             search = partial(self._search, spaces.state(conn, space), policy)
             nearness = Nearness(search, partial(similarities, meaning)) if meaning else None
             resolver = Resolver(conn, space, nearness, self._zone, shown and shown.up_to)
