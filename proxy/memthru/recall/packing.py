@@ -20,6 +20,7 @@ _RECENT_SHARE = 0.25
 _REPLY_SHARE = 0.6
 # A sentence with no more terms than this beyond a fact's says the same as the fact, or is outdated with it.
 _SAME, _OUTDATED = 1, 2
+_FEW_ROWS, _BEST_NOTES, _ON_THE_SUBJECT = 600, 2, 0.4
 _BEHIND = 40  # tokens at most
 _FACT_OR_PAST = traits.KINDS["fact"] | traits.PAST
 _LEANED_ON, _PARAGRAPH = 40, 90  # tokens at most
@@ -62,7 +63,7 @@ class _Packer:
                 return self.take(own[0], most)
         if (sentence := self._sentence_behind(row)) and (cost := self.take(sentence, most)):
             return cost
-        words = index.lineage.last_words(line)
+        words = [word for word in index.lineage.last_words(line) if not self._is_beside_the_point(word)]
         rows = [one for word in words for one in self._rows_of(word)]
         private = ranking.discreet and any(index.is_sensitive(one) for one in (row, *rows))
         if private and row not in ranking.private:
@@ -76,6 +77,23 @@ class _Packer:
         if cost := self.add(new, row, most, outdated):
             self._drop_facts_of(new)
         return cost
+
+    def _is_beside_the_point(self, word: LastWord) -> bool:
+        """Whether a later line that is only guessed to tell of a change is too far from the prompt to be shown.
+
+        In a large space many such guesses are wrong, and each takes the room of a line that was asked for.
+        The best few notes always bring theirs.
+        """
+        scores = self._ranking.scores
+        if (
+            not word.guessed
+            or scores is None
+            or self._index.size <= _FEW_ROWS
+            or len(self.taken) < _BEST_NOTES
+        ):
+            return False
+        near = scores.found.rows[scores.nearness >= _ON_THE_SUBJECT]
+        return not any(row in near for row in self._rows_of(word))
 
     def _corrections_of(self, row: int) -> list[int]:
         """The facts from this message that a person has edited, which answer in its place."""
