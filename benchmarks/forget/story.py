@@ -9,7 +9,7 @@ from memthru.memory import open_memory
 from memthru.notes import Note, now
 from memthru.settings import Settings
 from memthru.store import notes
-from memthru.text.forgetting import Asked
+from memthru.text.forgetting import MessageInContext
 
 DATA = Path(__file__).with_name("data")
 
@@ -45,7 +45,7 @@ def remember(memory, space, statements):
 def effect(memory, space, text, reply=""):
     """A dry run follows the plan of a real forget, and leaves the memory for the next turn."""
     requests, policy = memory.forget_requests, memory.policy_of(space)
-    request = requests.read(space, Asked(text, reply), policy)
+    request = requests.read(space, MessageInContext(text, reply), policy)
     if request is None or requests.edits_the_reply(space, request, policy):
         return Effect("nothing")
     target = requests.find(space, request, policy)

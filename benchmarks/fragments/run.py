@@ -12,7 +12,7 @@ import time
 from dataclasses import replace
 
 from memthru.notes import Note, now
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 
 TARGET_MS = 1.0
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -65,7 +65,7 @@ def main() -> int:
     notes = [fragment(rng, number) for number in range(arguments.fragments)]
     turns = [[message(rng, notes) for _ in range(4)] for _ in range(arguments.turns)]
 
-    fragments = Fragments()
+    fragments = FragmentMatcher()
     load, _ = timed(fragments.apply, notes)
     runs = [timed(fragments.fire, turn, 1) for turn in turns]
     times = sorted(ms for ms, _ in runs)

@@ -35,7 +35,7 @@ from memthru.protocols import Reply
 from memthru.save.limits import Limits
 from memthru.store import spaces
 from memthru.store.spaces import SpaceState
-from memthru.text.forgetting import Asked, ForgetRequest
+from memthru.text.forgetting import ForgetRequest, MessageInContext
 from memthru.upstream.relay import relay
 
 log = logging.getLogger(__name__)
@@ -149,7 +149,7 @@ class Exchange:
         system = "\n".join(message.words for message in transcript.lead if message.role == "system")
         earlier = [turn.words for turn in transcript.history]
         words = storable(transcript.current.words)
-        asked = Asked(words, transcript.last_reply, system, earlier, request.mode == "on")
+        asked = MessageInContext(words, transcript.last_reply, system, earlier, request.mode == "on")
         return self._memory.forget_requests.read(request.space, asked, request.policy)
 
     def _forget(self, request: ChatRequest, match: Match, wish: ForgetRequest) -> tuple[Match, Forgotten]:

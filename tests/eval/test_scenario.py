@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memthru.errors import BadSetting
 from memthru.eval.scenario import KINDS, Question, load_scenario
-from memthru.eval.scores import Asked
+from memthru.eval.scores import ScoredQuestion
 
 GOOD = """version = 1
 [[chats]]
@@ -86,4 +86,4 @@ def test_a_damaged_file_loads_or_is_refused(tmp_path, start, length, inserted):
     ],
 )
 def test_a_reply_is_scored_by_its_words(question, reply, right):
-    assert Asked(Question(ask="Well?", **question), "", 0, reply).answered is right
+    assert ScoredQuestion(Question(ask="Well?", **question), "", 0, reply).answered is right

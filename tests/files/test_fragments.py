@@ -4,7 +4,7 @@ import pytest
 
 from memthru.errors import BadRequest, TooLarge
 from memthru.notes import Space
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 from tests.support import files
 from tests.support.files import card, png, read, texts
 
@@ -14,7 +14,7 @@ def world(*entries):
 
 
 def fires(content, *messages):
-    fragments = Fragments()
+    fragments = FragmentMatcher()
     fragments.apply(read(content)[0], ())
     return bool(fragments.fire(messages, 1))
 

@@ -7,7 +7,7 @@ import pytest
 from memthru.errors import Conflict, NotFound
 from memthru.memory.forgets import Held
 from memthru.store import reviews as rows
-from memthru.text.forgetting import Asked, command_request, read_request
+from memthru.text.forgetting import MessageInContext, command_request, read_request
 from tests.support.disk import on_disk
 
 
@@ -86,7 +86,9 @@ def test_asking_again_makes_no_second_review_and_another_value_in_the_same_note_
 def test_a_held_everything_erases_only_what_it_hid(life):
     said = life.say("I keep wyverns.")
     held = life.memory.forget_requests.heed(
-        life.space, read_request(Asked("Forget everything about me.")), life.memory.policy_of(life.space)
+        life.space,
+        read_request(MessageInContext("Forget everything about me.")),
+        life.memory.policy_of(life.space),
     )
     assert (life.texts(), life.guard.erased(said.link)) == ([], "whole")
     life.say("I like tea.")
@@ -102,7 +104,7 @@ def test_only_what_the_users_own_words_asked_for_is_erased_after_seven_days(life
     asked = life.memory.forget_requests.heed(
         life.space, request, life.memory.policy_of(life.space)
     ).result.review
-    guess = read_request(Asked("Forget what I told you about my bees."))
+    guess = read_request(MessageInContext("Forget what I told you about my bees."))
     held = life.memory.forget_requests.heed(life.space, guess, life.memory.policy_of(life.space)).result
     assert held.review.due_at is None
     assert life.forget(value="bees", by_tool=True).review.due_at is None

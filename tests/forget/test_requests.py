@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from benchmarks.forget import sentences, story
 from memthru.text.details import describe
-from memthru.text.forgetting import Asked, command_request, read_request
+from memthru.text.forgetting import MessageInContext, command_request, read_request
 from memthru.text.stated import stated_values
 
 DRAFT = "Dear Ms Vale,\n\nI am applying for the post.\n\nKind regards,\nNadia\n48 Larch Avenue"
 
 
 def read(words, reply="", **around):
-    return read_request(Asked(words, reply, **around))
+    return read_request(MessageInContext(words, reply, **around))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ MESSAGES = st.lists(
 @given(MESSAGES)
 def test_any_words_can_be_read(message):
     for head in (None, lambda intent, texts: [1.0] * len(texts)):
-        read_request(Asked(f"forget {message}", message, message, [message]), head)
+        read_request(MessageInContext(f"forget {message}", message, message, [message]), head)
     for about in command_request(message).about:
         assert all(value in about for value in describe(about).values)
     assert all(one.value in message.replace("’", "'") for one in stated_values(message))

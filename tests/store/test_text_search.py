@@ -1,7 +1,7 @@
 from memthru.notes import Note, Space, now
 from memthru.store import notes
 from memthru.store.database import batches
-from memthru.store.text_search import glanced
+from memthru.store.text_search import ids_matching_text
 
 
 def test_a_word_is_seen_on_every_page_in_any_column_and_at_the_end_of_a_long_text(memory):
@@ -23,5 +23,5 @@ def test_a_word_is_seen_on_every_page_in_any_column_and_at_the_end_of_a_long_tex
 
     with memory.db.read() as conn:
         for since in (0, 12):
-            found = glanced(conn, Space(), lambda text: "quince" in text, since)
+            found = ids_matching_text(conn, Space(), lambda text: "quince" in text, since)
             assert sorted(found) == sorted(one.id for place, one in wanted.items() if place >= since * 100)

@@ -14,7 +14,7 @@ from memthru.fingerprints import Fingerprints
 from memthru.forget.finder import Values
 from memthru.save.answers import without_thinking
 from memthru.text import dates, grammar, quotes, terms
-from memthru.text.forgetting import Asked, read_request
+from memthru.text.forgetting import MessageInContext, read_request
 from memthru.text.words import words
 from tests.support import files
 from tests.support.patterns import Found, every_pattern, grows_too_fast, modules_with, slow_texts
@@ -95,7 +95,7 @@ def parsers():
         "periods": lambda text: dates.periods(text, date(2026, 3, 11), limit=10**6),
         "terms": lambda text: terms.terms(words(text)) + terms.language_terms(words(text)),
         "find": lambda text: quotes.find("my name", text),
-        "forget": lambda text: read_request(Asked(text, reply=text, system=text, earlier=[text])),
+        "forget": lambda text: read_request(MessageInContext(text, reply=text, system=text, earlier=[text])),
         "finder": lambda text: Values(["Aunt Jo", "555 0134", "a@b.org"], Fingerprints("secret")).hits(text),
         "stance": lambda text: grammar.stance(text, (len(text) - 4, len(text)), "name"),
         "spoken_of": lambda text: grammar.spoken_of(text, (len(text) - 4, len(text)), {"jo"}),

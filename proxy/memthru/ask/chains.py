@@ -27,7 +27,7 @@ class Chain:
     body: Json
     """The request to work with: memthru's own reply ids are resolved, and references to replies filled in."""
     forgets: int | None = None
-    """The space's count of forgets when the chain began. None if this request begins it."""
+    """The space's `forgets` counter when the chain began. None if this request begins it."""
     conversation: str | None = None
     turn: str | None = None
 

@@ -11,7 +11,7 @@ from memthru.cli.options import Options, flags_for
 from memthru.errors import BadRequest
 
 if TYPE_CHECKING:
-    from memthru.memory.reviews import Entry
+    from memthru.memory.reviews import ListedReview
 
 _EVIDENCE_SHOWN = 5
 
@@ -50,14 +50,14 @@ def review(
     options.show(entry.public(), text + receipt)
 
 
-def _list_text(entries: list["Entry"], options: Options, decided: bool) -> str:
+def _list_text(entries: list["ListedReview"], options: Options, decided: bool) -> str:
     if not entries:
         return f"Nothing {'was decided' if decided else 'waits for review'} in the space {options.space}."
     hint = f"memthru review {'undo' if decided else 'approve|reject'} ID{flags_for(options.space)}"
     return "\n\n".join([*map(_entry_text, entries), hint])
 
 
-def _entry_text(entry: "Entry") -> str:
+def _entry_text(entry: "ListedReview") -> str:
     review = entry.review
     state = "" if review.state == "open" else f" ({review.state})"
     lines = [f"{review.id}  {entry.title}{state}", entry.reason]
@@ -70,10 +70,8 @@ def _entry_text(entry: "Entry") -> str:
     shown = entry.evidence if entry.is_forget else entry.evidence[:_EVIDENCE_SHOWN]
     for note in shown:
         lines.append(f"{note.id}  {note.time.date()}  {' '.join(note.text.split())[:100]}")
-        lines += (
-            [f"  would become: {' '.join(entry.left[note.id].split())[:100]}"]
-            if note.id in entry.left
-            else []
-        )
-    lines += [f"and {more} more"] if (more := len(review.note_ids) - len(shown)) > 0 else []
+        if note.id in entry.left:
+            lines.append(f"  would become: {' '.join(entry.left[note.id].split())[:100]}")
+    if (more := len(review.note_ids) - len(shown)) > 0:
+        lines.append(f"and {more} more")
     return "\n  ".join(lines)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from memthru.errors import BadSetting
 from memthru.eval.scenario import Question, Scenario
-from memthru.eval.scores import Asked, Score
+from memthru.eval.scores import Score, ScoredQuestion
 from memthru.eval.stage import Stage
 from memthru.eval.throwaway import Throwaway, checked, throwaway
 from memthru.policy import Policies, Policy
@@ -75,12 +75,16 @@ def _tell(proxy: Throwaway, stage: Stage, scenario: Scenario, step: Callable[[],
         step()
 
 
-def _ask(proxy: Throwaway, stage: Stage, scenario: Scenario, question: Question, real: bool) -> Asked:
+def _ask(
+    proxy: Throwaway, stage: Stage, scenario: Scenario, question: Question, real: bool
+) -> ScoredQuestion:
     """In a new chat and in mode `read`, so that no question helps the next."""
     stage.messages = []
     reply = _reply(proxy, stage, scenario, question.ask, "read")
     prompt = "\n".join(map(text_of, stage.messages))
-    return Asked(question, prompt, sum(map(CHAT.count_tokens, stage.messages)), reply if real else None)
+    return ScoredQuestion(
+        question, prompt, sum(map(CHAT.count_tokens, stage.messages)), reply if real else None
+    )
 
 
 def _reply(proxy: Throwaway, stage: Stage, scenario: Scenario, words: str, mode: str) -> str:

@@ -38,7 +38,7 @@ Words = Annotated[str, AfterValidator(_worded)]
 Spellings = Annotated[tuple[Words, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
-class Chat(Section):
+class ScriptedChat(Section):
     time: Time
     turns: tuple[tuple[Words, Words], ...] = Field(min_length=1)
     """What the user says, and what the assistant answers."""
@@ -78,7 +78,7 @@ class Scenario(Section):
     """A shipped scenario whose chats and questions come with this one's."""
     asked_at: Time | None = None
     """By default, a day after the last chat."""
-    chats: tuple[Chat, ...] = ()
+    chats: tuple[ScriptedChat, ...] = ()
     questions: tuple[Question, ...] = ()
 
     @property

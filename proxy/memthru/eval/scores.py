@@ -21,7 +21,7 @@ _LOOKS_BACK = re.compile(
 
 
 @dataclass(frozen=True)
-class Asked:
+class ScoredQuestion:
     question: Question
     prompt: str
     """All the text that the upstream was sent."""
@@ -54,7 +54,7 @@ class Score:
     """One policy's row. One that was not measured says why, and has no figures."""
 
     policy: str
-    asked: Sequence[Asked] = ()
+    asked: Sequence[ScoredQuestion] = ()
     model_calls: int = 0
     failed_jobs: int = 0
     copies_left: int | None = None

@@ -80,7 +80,7 @@ _HEAD = 2**15
 
 
 @dataclass
-class Found:
+class Recognised:
     """A file whose format is known."""
 
     file: File
@@ -97,9 +97,9 @@ class _Unknown(Exception):
 
 def detect(
     name: str, files: list[File], options: ImportOptions, report: Report, stack: ExitStack
-) -> list[Found]:
+) -> list[Recognised]:
     """What can be imported from one thing that a person named. Zips stay open on `stack`."""
-    found: list[Found] = []
+    found: list[Recognised] = []
     faults: list[BadRequest] = []
     for file in _unpacked(files, options, stack, depth=2):
         reading = Reading(file.name, options, report, Times(options.zone, options.dates))
@@ -123,7 +123,7 @@ def detect(
     return sorted(found, key=lambda one: not one.file.name.endswith(pages.PINS))
 
 
-def _is_an_apps(found: Found) -> bool:
+def _is_an_apps(found: Recognised) -> bool:
     """Whether the folder or zip that holds this file is an app's, and not just someone's notes."""
     if found.format == "openclaw":
         return bool(_WORKSPACE.search(found.file.name))
@@ -147,7 +147,7 @@ def _unpacked(files: list[File], options: ImportOptions, stack: ExitStack, depth
             yield file
 
 
-def _detected(file: File, reading: Reading) -> Found:
+def _detected(file: File, reading: Reading) -> Recognised:
     """A card, JSON, a workspace's page, a table or a document, in that order."""
     start = file.head(_HEAD)
     if start.startswith(lorebooks.PNG):
@@ -173,7 +173,7 @@ def _detected(file: File, reading: Reading) -> Found:
         raise _Unknown("is Takeout's page for reading; export My Activity again, with JSON as its format")
     broken_json = _TELLTALE.search(head) and _RECORD_LINE.search(head) and not is_markdown
     if is_document and not broken_json:
-        return Found(file, "document", partial(_whole, document.read, file), reading.times, loose=True)
+        return Recognised(file, "document", partial(_whole, document.read, file), reading.times, loose=True)
     if head.startswith("--") and "Content-Disposition: form-data" in head:
         raise _Unknown("is a form; send the file itself as the body, as curl --data-binary does")
     if file.alone and _TELLTALE.search(head):
@@ -182,12 +182,12 @@ def _detected(file: File, reading: Reading) -> Found:
     raise _Unknown(fragment_lists.missing_column(head) or _UNKNOWN)
 
 
-def _page_or_table(file: File, head: str, reading: Reading) -> Found | None:
+def _page_or_table(file: File, head: str, reading: Reading) -> Recognised | None:
     # A title above a table can begin with # and hold a date, and Markdown can hold a table drawn with bars.
     header = fragment_lists.find_header(head)
     if page := workspace.page_name(file.name, head, by_title=file.alone and (not header or header[1] == "|")):
         kind = "markdown" if pages.is_ours(head) else "openclaw"
-        return Found(file, kind, partial(_whole, partial(workspace.read, page), file), reading.times)
+        return Recognised(file, kind, partial(_whole, partial(workspace.read, page), file), reading.times)
     if header is None:
         return None
     names, _, rows = head.split("\n", header[0])[-1].partition("\n")
@@ -197,7 +197,9 @@ def _page_or_table(file: File, head: str, reading: Reading) -> Found | None:
         return None
     if file.size <= _HEAD and not any(map(str.isalnum, rows)):
         raise _Unknown("has a header and no rows")
-    return Found(file, "fragments", partial(_whole, fragment_lists.read_table, file), reading.times, loose)
+    return Recognised(
+        file, "fragments", partial(_whole, fragment_lists.read_table, file), reading.times, loose
+    )
 
 
 def _whole(read: Callable[[str, Reading], Iterator[Note]], file: File, reading: Reading) -> Iterator[Note]:
@@ -222,7 +224,7 @@ def _decoded_head(file: File, start: bytes, reading: Reading) -> str:
     return re.sub("\r\n?", "\n", head)
 
 
-def _json(file: File, reading: Reading) -> Found:
+def _json(file: File, reading: Reading) -> Recognised:
     def through(reader: Reader) -> Callable[[Reading], Iterator[Note]]:
         return lambda pass_: reader(records(file, pass_), pass_)
 
@@ -231,15 +233,15 @@ def _json(file: File, reading: Reading) -> Found:
     for record in islice(records(file, reading), 20):
         for name, recognises, reader in _JSON_FORMATS:
             if isinstance(record, dict) and recognises(record):
-                return Found(file, name, through(reader), reading.times)
+                return Recognised(file, name, through(reader), reading.times)
         first.append(record)
     lone = len(first) == 1 and not reading.item and isinstance(first[0], dict)
     if lone and fragment_lists.recognises_names(first[0]):
-        return Found(file, "fragments", through(fragment_lists.read_names), reading.times, loose=True)
+        return Recognised(file, "fragments", through(fragment_lists.read_names), reading.times, loose=True)
     raise _Unknown(_UNKNOWN if any(first) else "holds no records")
 
 
-def _card(file: File, reading: Reading) -> Found:
+def _card(file: File, reading: Reading) -> Recognised:
     with file.open() as stream:
         chunk = lorebooks.card_in_png(stream, reading)
     if chunk is None:
@@ -247,4 +249,4 @@ def _card(file: File, reading: Reading) -> Found:
             "is a picture with no character card in it; an editor or an upload may have stripped it"
         )
     card = lorebooks.decoded_card(chunk, reading)
-    return Found(file, "character-card", partial(lorebooks.read_card, [card]), reading.times)
+    return Recognised(file, "character-card", partial(lorebooks.read_card, [card]), reading.times)

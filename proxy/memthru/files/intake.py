@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memthru.errors import TooLarge
 from memthru.files import encodings, sources
-from memthru.files.formats import Found, detect
+from memthru.files.formats import Recognised, detect
 from memthru.files.origins import marked
 from memthru.files.reader import ImportOptions, Reading, Report
 from memthru.files.sources import File
@@ -31,7 +31,7 @@ class Intake:
     ) -> None:
         self._options = replace(options, encoding=options.encoding and encodings.named(options.encoding))
         self._report, self._progress = report, progress
-        self._found: list[Found] = []
+        self._found: list[Recognised] = []
         self.elsewhere: dict[Space, list[Note]] = {}
         """Once `notes` has been read to its end, those that belong in other spaces."""
         for one in brought:
@@ -59,7 +59,7 @@ class Intake:
             for space, notes in reading.elsewhere.items():
                 self.elsewhere.setdefault(space, []).extend(marked(notes, fingerprints, distinct=False))
 
-    def _check(self, found: Found) -> None:
+    def _check(self, found: Recognised) -> None:
         reading, limit = (
             Reading(found.file.name, self._options, Report(), found.times),
             self._options.max_note_bytes,

@@ -13,7 +13,7 @@ from memthru.forget.finder import Values
 from memthru.notes import Note, Space, storable
 from memthru.store import copies, folders, notes, spaces
 from memthru.store.database import Connection, Database
-from memthru.store.text_search import glanced
+from memthru.store.text_search import ids_matching_text
 
 _SHORTEST_NEEDLE, _LONGEST_NEEDLE, _MOST_NEEDLES = 5, 64, 12
 _HASH = re.compile(r"\b(?:[a-z]+_)?[0-9a-f]{12,}\b")
@@ -45,7 +45,7 @@ class Place:
 def notes_holding(conn: Connection, space: Space, values: Values, since: int = 0) -> list[Note]:
     if not values.tombstones:
         return []
-    likely = list(glanced(conn, space, values.may_be_in, since))
+    likely = list(ids_matching_text(conn, space, values.may_be_in, since))
     return [note for note in notes.get(conn, space, likely).values() if fields_holding(note, values)]
 
 

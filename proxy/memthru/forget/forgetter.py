@@ -21,7 +21,7 @@ from memthru.forget.edits import scrub_edit
 from memthru.forget.finder import Finder, Values
 from memthru.forget.guard import Guards
 from memthru.forget.plans import Plan, carry_out, fact_marks, plan_for_expiry, plan_for_target, words_of
-from memthru.forget.receipts import Held, Receipt, Shown, internal_notes, out_of_reach
+from memthru.forget.receipts import Held, PreviewToken, Receipt, internal_notes, out_of_reach
 from memthru.forget.remnants import pieces_of
 from memthru.forget.targets import Target
 from memthru.notes import Note, Space, new_id
@@ -78,7 +78,7 @@ class Forgetter:
         confirm: bool = False,
         by_tool: bool = False,
         request: ForgetRequest | None = None,
-        shown: Shown | None = None,
+        shown: PreviewToken | None = None,
     ) -> Receipt | Held:
         """Erase the target from these spaces of one user, or hold it. It returns when the bytes are gone.
 
@@ -200,7 +200,7 @@ class Forgetter:
             self._erase(change, plan_for_expiry(change.conn, space, self._fingerprints, before))
         return True
 
-    def _look(self, space: Space, values: Values, shown: Shown | None) -> _Look:
+    def _look(self, space: Space, values: Values, shown: PreviewToken | None) -> _Look:
         with self._db.read() as conn:
             version = spaces.state(conn, space).version
             return _Look(space, version, audit.notes_holding(conn, space, values), shown and shown.up_to)
@@ -265,7 +265,9 @@ class Forgetter:
             covered = [look.space for look in looks]
             receipt.out_of_reach = out_of_reach(conn, self._settings, covered, target.everything)
             receipt.out_of_reach += internal_notes(conn, covered, None if target.everything else values)
-        receipt.preview = Shown(up_to, self._fingerprints.mark("preview", repr(sorted(seen)))[-16:]).token
+        receipt.preview = PreviewToken(
+            up_to, self._fingerprints.mark("preview", repr(sorted(seen)))[-16:]
+        ).token
         return replace(receipt, remaining=receipt.note_count, would_hold=would_hold and bool(receipt.notes))
 
     def _searched(

@@ -21,7 +21,7 @@ _ALWAYS_COUNTED = (*STORES.values(), "vectors", "reviews")
 _NOTES_SHOWN = 1000
 
 
-class Shown(NamedTuple):
+class PreviewToken(NamedTuple):
     """What a preview showed: the `seq` of the last note that it could see, and a keyed hash of what would go."""
 
     up_to: int
@@ -32,7 +32,7 @@ class Shown(NamedTuple):
         return f"{self.up_to}.{self.digest}"
 
     @classmethod
-    def of(cls, token: str) -> "Shown":
+    def of(cls, token: str) -> "PreviewToken":
         if not (parts := re.fullmatch(r"([0-9]{1,18})\.([\w-]{16})", token)):
             raise BadRequest(
                 "preview must be the token that a dry run gave; nothing was erased", param="preview"

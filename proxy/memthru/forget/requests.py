@@ -10,7 +10,7 @@ from memthru.forget import audit, holding
 from memthru.forget.finder import Values, cut
 from memthru.forget.forgetter import Forgetter
 from memthru.forget.plans import plan_for_target, words_of
-from memthru.forget.receipts import Outcome, Receipt, Shown
+from memthru.forget.receipts import Outcome, PreviewToken, Receipt
 from memthru.forget.resolve import Nearness, Resolver
 from memthru.forget.similarity import intent_scores, similarities
 from memthru.forget.targets import Target
@@ -21,7 +21,13 @@ from memthru.store import spaces
 from memthru.store.database import Change, Database
 from memthru.store.reviews import Review
 from memthru.text.details import stems
-from memthru.text.forgetting import LONGEST_REQUEST, Asked, ForgetRequest, command_request, read_request
+from memthru.text.forgetting import (
+    LONGEST_REQUEST,
+    ForgetRequest,
+    MessageInContext,
+    command_request,
+    read_request,
+)
 from memthru.text.intents import CUTOFF
 from memthru.text.sentences import sentences
 
@@ -33,7 +39,7 @@ class ForgetRequests:
         self._db, self._zone, self._fingerprints = db, zone, fingerprints
         self._recall, self._forgetter = recall, forgetter
 
-    def read(self, space: Space, asked: Asked, policy: Policy) -> ForgetRequest | None:
+    def read(self, space: Space, asked: MessageInContext, policy: Policy) -> ForgetRequest | None:
         """The request to forget that a chat's message makes, if any. It needs no database."""
         acts = asked.writes and policy.forget.plain
         meaning = self._recall.meaning_for(asked.words, space) if acts else None
@@ -78,7 +84,7 @@ class ForgetRequests:
         request: ForgetRequest,
         policy: Policy,
         conversation: str | None = None,
-        shown: Shown | None = None,
+        shown: PreviewToken | None = None,
     ) -> Target:
         meaning = self._recall.meaning_for(" ".join(request.about), space)
         with threads.FORGETTING, self._db.read() as conn:

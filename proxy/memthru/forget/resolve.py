@@ -14,7 +14,7 @@ from memthru.forget.targets import Passage, Target, joined
 from memthru.notes import FORGOTTEN, Note, Space, now
 from memthru.store import copies, facts, notes
 from memthru.store.database import Connection
-from memthru.store.text_search import glanced
+from memthru.store.text_search import ids_matching_text
 from memthru.text import dates
 from memthru.text.details import (
     CODE,
@@ -172,7 +172,7 @@ class Resolver:
 
     def _is_stored(self, value: str) -> bool:
         letters = squash(value)[-9:] if squash(value).isdigit() else squash(value)
-        return any(glanced(self._conn, self._space, lambda text: letters in squash(text)))
+        return any(ids_matching_text(self._conn, self._space, lambda text: letters in squash(text)))
 
     def _person(self, wanted: Description) -> _Person:
         """A sister is also Maria, and Maria a sister, if a fact or a message has said so."""
@@ -276,7 +276,7 @@ class Resolver:
             return about <= stems(text) and (not person.stems or person.is_in(text))
 
         glances = [may_hold(about | {one}) for one in person.stems] or [may_hold(about)]
-        ids = glanced(self._conn, self._space, lambda text: any(glance(text) for glance in glances))
+        ids = ids_matching_text(self._conn, self._space, lambda text: any(glance(text) for glance in glances))
         targets, personal = [], command
         for note in filter(self._sees, notes.get(self._conn, self._space, list(ids)).values()):
             found = [one for one in sentences(note.text[:_READ]) if fits(one)]

@@ -13,7 +13,7 @@ from memthru.forget import holding
 from memthru.forget.audit import Place
 from memthru.forget.finder import Values
 from memthru.forget.forgetter import Forgetter
-from memthru.forget.receipts import Held, Receipt, Shown
+from memthru.forget.receipts import Held, PreviewToken, Receipt
 from memthru.forget.requests import ForgetRequests
 from memthru.forget.targets import Target
 from memthru.memory.choices import PolicyOf
@@ -28,7 +28,7 @@ from memthru.store.reviews import Review
 from memthru.text.forgetting import LONGEST_REQUEST, command_request
 from memthru.text.spellings import spellings
 
-__all__ = ["STORES", "Audit", "Forgets", "Held", "PastForget", "Receipt", "Shown", "Storage"]
+__all__ = ["STORES", "Audit", "Forgets", "Held", "PastForget", "PreviewToken", "Receipt", "Storage"]
 
 _MOST_ECHOED = 20
 
@@ -74,7 +74,7 @@ class Forgets:
         """
         if sum((value is not None, about is not None, ids is not None, everything)) != 1:
             raise BadRequest("say what to forget with exactly one of value, about, ids and everything")
-        within, shown = self._spaces(all_personas), None if preview is None else Shown.of(preview)
+        within, shown = self._spaces(all_personas), None if preview is None else PreviewToken.of(preview)
         if value is not None:
             target = Target(values=(_checked(value, "value"),), named=True)
         elif about is not None:

@@ -17,7 +17,7 @@ from memthru.memory.notes import Notes
 from memthru.memory.profile import Profiles
 from memthru.memory.replies import Replies
 from memthru.memory.reviews import Reviews
-from memthru.memory.search import Search
+from memthru.memory.search import Searches
 from memthru.notes import Space
 from memthru.policy import Policy
 from memthru.text.names import names_to_read
@@ -81,9 +81,9 @@ class Handle:
         return Fragments(self.space, self._memory.db, self._memory.recall)
 
     @property
-    def search(self) -> Search:
+    def search(self) -> Searches:
         m = self._memory
-        return Search(self.space, m.db, m.settings, m.policies, m.recall)
+        return Searches(self.space, m.db, m.settings, m.policies, m.recall)
 
     @property
     def replies(self) -> Replies:

@@ -7,7 +7,7 @@ from typing import Any
 from memthru.errors import MemthruError
 from memthru.fingerprints import Fingerprints
 from memthru.memory.choices import PolicyOf
-from memthru.memory.reviews import Entry, Reviews
+from memthru.memory.reviews import ListedReview, Reviews
 from memthru.notes import Space
 from memthru.save.models import Models
 from memthru.save.nightly import reword, schedule
@@ -22,7 +22,7 @@ from memthru.store.database import Database
 @dataclass(frozen=True)
 class NightlyReport:
     merged: int
-    suggested: list[Entry]
+    suggested: list[ListedReview]
     """Those that this pass added to the review list."""
     unworded: str | None = None
     """Why no model worded the suggestions that one could have."""

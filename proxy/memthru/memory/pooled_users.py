@@ -68,7 +68,7 @@ def sign(db: Database, space: Space, policy: Policy) -> str | None:
     return f"several people seem to share one space, {space}: {why}"
 
 
-def _introductions(said: list[health.Said]) -> int:
+def _introductions(said: list[health.SaidText]) -> int:
     """How many people introduced themselves: one to a chat, and Sam may be Samira."""
     by_chat: dict[str | None, str] = {}
     for message in said:

@@ -44,7 +44,7 @@ class ProviderData:
         return await self._upstreams.forward(to, call)
 
     def _allowed(self, space: Space | None, id: str | None, call: PassedRequest) -> tuple[Destination, int]:
-        """Where the call goes, and the space's count of forgets."""
+        """Where the call goes, and the space's `forgets` counter."""
         named = [*references_in(parse(call.body)), *([id] if id else [])]
         with self._db.read() as conn:
             own, foreign = chains.find(conn, space, filter(is_id, named))

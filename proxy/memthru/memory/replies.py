@@ -22,7 +22,7 @@ _SHOWN_IN_A_REPLY = (None, "merged", "withdrawn")
 
 
 @dataclass(frozen=True)
-class Reason:
+class TracedNote:
     """One note of a prompt, or one that nearly was."""
 
     note: Note
@@ -49,8 +49,8 @@ class Reason:
 @dataclass(frozen=True)
 class Explanation:
     trace: Trace
-    notes: list[Reason]
-    near_misses: list[Reason]
+    notes: list[TracedNote]
+    near_misses: list[TracedNote]
     gone: int
     """Notes of that prompt that have since been forgotten or hidden."""
     said: Note | None
@@ -74,7 +74,7 @@ class Explanation:
         }
 
 
-class Reply(NamedTuple):
+class TracedReply(NamedTuple):
     trace: Trace
     said: Note | None
 
@@ -120,14 +120,14 @@ class Replies:
         granted = {*tenants.get(conn, self._space.tenant).reads} - {ME} | {*self._grants}
         return {id_ for id_, name in trace.origins.items() if name not in granted}
 
-    def latest(self, after: float, limit: int, before: float | None = None) -> list[Reply]:
+    def latest(self, after: float, limit: int, before: float | None = None) -> list[TracedReply]:
         """The replies since a time, newest first."""
         since = max(math.nextafter(after, math.inf), oldest_trace(self._settings))
         with self._db.read() as conn:
             found = traces.latest(conn, self._space, since, limit, before)
             said = notes.get(conn, self._space, (trace.said_note for trace in found if trace.said_note))
         shown = {note.id: note for note in said.values() if note.hidden in _SHOWN_IN_A_REPLY}
-        return [Reply(trace, shown.get(trace.said_note or "")) for trace in found]
+        return [TracedReply(trace, shown.get(trace.said_note or "")) for trace in found]
 
     def answered_and_trimmed(self, trace: Trace) -> tuple[list[Note], list[Note]]:
         """What the model answered, and the newest of the messages that were left out of its prompt."""
@@ -188,7 +188,7 @@ def signals(why: Mapping[str, float]) -> str:
 
 def reasons(
     entries: Iterable[Mapping[str, Any]], visible: Mapping[str, Note], at: float = math.inf
-) -> list[Reason]:
+) -> list[TracedNote]:
     """Join a trace's entries with their notes. `at` is when the model saw them."""
     found = []
     for entry in entries:
@@ -200,12 +200,12 @@ def reasons(
                 else excerpt(note.text, [(start, end) for start, end in entry.get("spans") or ()])
             )
             found.append(
-                Reason(note, place, entry.get("score"), entry.get("why") or {place: 1.0}, shown, edited)
+                TracedNote(note, place, entry.get("score"), entry.get("why") or {place: 1.0}, shown, edited)
             )
     return found
 
 
-def _section(title: str, listed: list[Reason], zone: tzinfo) -> list[str]:
+def _section(title: str, listed: list[TracedNote], zone: tzinfo) -> list[str]:
     lines = []
     for reason in listed:
         note = reason.note

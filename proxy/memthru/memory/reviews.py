@@ -25,7 +25,7 @@ _DECIDED = 50
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedReview:
     review: Review
     title: str
     reason: str
@@ -68,7 +68,7 @@ class Reviews:
     _fingerprints: Fingerprints
     _forgetter: Forgetter
 
-    def listed(self, decided: bool = False) -> list[Entry]:
+    def listed(self, decided: bool = False) -> list[ListedReview]:
         """Newest first: the open ones, or with `decided`, those that were answered last."""
         with self._db.read() as conn:
             found = reviews.listed(conn, self._space, None if decided else "open")
@@ -78,11 +78,15 @@ class Reviews:
             ]
         return [entry for review in found if (entry := self.describe(review))]
 
-    def describe(self, review: Review, receipt: Receipt | None = None) -> Entry | None:
+    def describe(self, review: Review, receipt: Receipt | None = None) -> ListedReview | None:
         """None for a suggestion whose evidence has gone."""
         if review.kind != FORGET:
             shown = self.suggestion(review)
-            return Entry(review, shown.title, shown.reason, shown.proposal, shown.evidence) if shown else None
+            return (
+                ListedReview(review, shown.title, shown.reason, shown.proposal, shown.evidence)
+                if shown
+                else None
+            )
         with self._db.read() as conn:
             hidden = notes.get(conn, self._space, review.note_ids[:_EVIDENCE]).values()
             cuts = review.state == "open" and not review.detail["everything"]
@@ -90,7 +94,7 @@ class Reviews:
         count = review.detail.get("count", len(review.note_ids))
         title = f"Forget {count} note{'s' * (count != 1)}"
         evidence = sorted(hidden, key=lambda note: (note.time, note.seq))
-        return Entry(review, title, REASONS[review.detail["reason"]], None, evidence, receipt, left)
+        return ListedReview(review, title, REASONS[review.detail["reason"]], None, evidence, receipt, left)
 
     def waiting(self) -> int:
         """How many entries the list of open reviews has."""
@@ -110,7 +114,7 @@ class Reviews:
         ]
         return {"review": shown[0], "reviews": shown}
 
-    def approve(self, review_id: str) -> Entry:
+    def approve(self, review_id: str) -> ListedReview:
         receipt = None
         if self._get(review_id).kind == FORGET:
             receipt = self._forgetter.approve(self._space, review_id)
@@ -119,14 +123,14 @@ class Reviews:
                 decisions.approve(change, self._fingerprints, self._get(review_id, change.conn))
         return self._entry(self._get(review_id), receipt)
 
-    def reject(self, review_id: str) -> Entry:
+    def reject(self, review_id: str) -> ListedReview:
         if self._get(review_id).kind == FORGET:
             return self._entry(self._forgetter.reject(self._space, review_id))
         with self._db.write(self._space) as change:
             review = decisions.reject(change, self._get(review_id, change.conn))
         return self._entry(review)
 
-    def undo(self, review_id: str) -> Entry:
+    def undo(self, review_id: str) -> ListedReview:
         if self._get(review_id).kind == FORGET:
             raise Conflict("a forget cannot be undone; one that is still held can be rejected")
         with self._db.write(self._space) as change:
@@ -164,7 +168,7 @@ class Reviews:
             )
         return review
 
-    def _entry(self, review: Review, receipt: Receipt | None = None) -> Entry:
+    def _entry(self, review: Review, receipt: Receipt | None = None) -> ListedReview:
         entry = self.describe(review, receipt)
         assert entry is not None, "only an open suggestion can have no description"
         return entry

@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from memthru.ask.shared import recall_across
-from memthru.memory.replies import Reason, reasons
+from memthru.memory.replies import TracedNote, reasons
 from memthru.notes import Space, now, read_from
 from memthru.policy import Policies
 from memthru.recall.recaller import Query, Recalled, Recaller
@@ -23,15 +23,15 @@ _TOKENS_A_NOTE, _LEAST_TOKENS = 150, 1000
 
 
 class Found(NamedTuple):
-    reasons: list[Reason]
+    reasons: list[TracedNote]
     """Best first."""
     degraded: str | None
     """Why only keywords were searched, if so."""
-    near_misses: Sequence[Reason] = ()
+    near_misses: Sequence[TracedNote] = ()
 
 
 @dataclass(frozen=True)
-class Search:
+class Searches:
     _space: Space
     _db: Database
     _settings: Settings
@@ -69,7 +69,7 @@ class Search:
         recalled = self.ranked(query, tokens, time and in_utc(time, zone), only=only, others=others)
         asked = set(terms(words(query))) if pins else set()
         pinned = [
-            Reason(pin, "pinned", None, {"pinned": 1.0}, pin.text)
+            TracedNote(pin, "pinned", None, {"pinned": 1.0}, pin.text)
             for pin in pins
             if pin.id not in recalled.notes and not asked.isdisjoint(terms(words(pin.text)))
         ]
@@ -82,7 +82,7 @@ class Search:
         with self._db.read() as conn:
             found = notes.get(conn, self._space, (pick.id for pick in recalled.near_misses))
         missed = [
-            Reason(note, "missed", pick.score, pick.why, note.text)
+            TracedNote(note, "missed", pick.score, pick.why, note.text)
             for pick in recalled.near_misses
             if (note := found.get(pick.id)) and not note.hidden
         ]
@@ -113,7 +113,7 @@ class Search:
         )
         return recall_across(self._recall, state, beside, asked, policy)
 
-    def _reasons(self, recalled: Recalled) -> list[Reason]:
+    def _reasons(self, recalled: Recalled) -> list[TracedNote]:
         return [reason for reason in _reasons_of(recalled) if self._space.shows(reason.note)]
 
     def embed_waiting(self, seconds: float, report: Callable[[float, float], None]) -> bool:
@@ -129,7 +129,7 @@ class Search:
         return True
 
 
-def _reasons_of(recalled: Recalled) -> list[Reason]:
+def _reasons_of(recalled: Recalled) -> list[TracedNote]:
     """What a search found, best first."""
     picks = {pick.id: {"score": pick.score, "why": pick.why} for pick in recalled.picks}
     shown = ({"id": one.id, "place": "recalled", "spans": one.spans} for one in recalled.block.shown)

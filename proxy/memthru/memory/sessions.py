@@ -14,7 +14,7 @@ from memthru.memory.keys import KEYLESS, OWNER, Caller, Keys
 from memthru.notes import DEFAULT, Space
 from memthru.store import panel_passes
 from memthru.store.database import Database
-from memthru.store.panel_passes import Pass
+from memthru.store.panel_passes import PanelPass
 
 SESSION_SECONDS = 12 * 3600
 GUEST_SECONDS = 3600
@@ -56,7 +56,9 @@ class Sessions:
 
     def sign_in(self, caller: Caller) -> str:
         """The token of a new session."""
-        return self._issue(Pass(mark="", kind="session", key=caller.digest, expires_at=_in(SESSION_SECONDS)))
+        return self._issue(
+            PanelPass(mark="", kind="session", key=caller.digest, expires_at=_in(SESSION_SECONDS))
+        )
 
     def sign_out(self, token: str) -> None:
         with self._db.transaction() as conn:
@@ -68,7 +70,7 @@ class Sessions:
         """The path that opens the space's user once, and when it expires."""
         if space.is_shared:
             raise BadRequest("a link opens one user's memory, not a shared one")
-        link = Pass(
+        link = PanelPass(
             mark="",
             kind="link",
             key=_BY_COMMAND if caller is OWNER else caller.digest or None,
@@ -99,14 +101,14 @@ class Sessions:
             return None
         return Viewer(replace(caller, tenant=session.tenant, user=session.user), True, session.persona)
 
-    def _vouching(self, found: Pass) -> Caller | None:
+    def _vouching(self, found: PanelPass) -> Caller | None:
         if found.key == _BY_COMMAND:
             return OWNER
         if found.key is None:
             return None if self._keys.required() else KEYLESS
         return self._keys.configured().get(found.key) or self._keys.stored(found.key)
 
-    def _issue(self, new: Pass) -> str:
+    def _issue(self, new: PanelPass) -> str:
         token = secrets.token_urlsafe(32)
         with self._db.transaction() as conn:
             panel_passes.add(conn, replace(new, mark=self._mark(token)), time.time())

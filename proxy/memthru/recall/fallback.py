@@ -15,7 +15,7 @@ _WORDS, _NOTES_EACH = 4, 40
 _SECONDS = 2.0
 
 
-def stand_in(conn: Connection, space: Space, prompt: str, zone: tzinfo) -> Index:
+def fallback_index(conn: Connection, space: Space, prompt: str, zone: tzinfo) -> Index:
     """The newest notes, and the newest that hold each of the prompt's longest words."""
     said = (word for word in words(prompt[:1000]) if word not in ENGLISH_STOP_WORDS)
     longest = sorted(dict.fromkeys(said), key=len, reverse=True)[:_WORDS]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from memthru.notes import Note, Space
 from memthru.recall import traits
 from memthru.recall.embedders import Floats
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 from memthru.recall.graph import Graph
 from memthru.recall.lineage import Lineage
 from memthru.recall.meaning import HEADS, Meaning, hundredths
@@ -83,7 +83,7 @@ class Index:
         self.speakers: Counter[int] = Counter()
         self.postings = Postings()
         self.vectors: Vectors | None = None
-        self.fragments, self.graph, self.lineage = Fragments(), Graph(), Lineage()
+        self.fragments, self.graph, self.lineage = FragmentMatcher(), Graph(), Lineage()
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._in_use[column]

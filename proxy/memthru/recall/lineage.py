@@ -20,7 +20,7 @@ _LONGEST = 500  # characters of a value or a quote that are read
 _NO_TERMS = frozenset[int]()
 
 
-class Line(NamedTuple):
+class LinkedLine(NamedTuple):
     """A sentence or passage of a note."""
 
     id: str
@@ -43,7 +43,7 @@ class LastWord(NamedTuple):
         """No extractor has said that it replaces the earlier line; it only seems to be about the same matter."""
         return self.start is not None
 
-    def is_in(self, line: Line) -> bool:
+    def is_in(self, line: LinkedLine) -> bool:
         if self.start is None:
             return self.id == line.id and self.quote <= line.terms
         return self.id == line.id and line.span[0] <= self.start < line.span[1]
@@ -128,14 +128,14 @@ class Lineage:
     def gave_a_sensitive_fact(self, message_id: str) -> bool:
         return any(self._facts[fact].sensitive for fact in self._by_source.get(message_id, ()))
 
-    def facts_in(self, line: Line) -> list[str]:
+    def facts_in(self, line: LinkedLine) -> list[str]:
         """The facts that quote this line, or the fact that it is."""
         if line.id in self._facts:
             return [line.id]
         drawn = sorted(self._by_source.get(line.id, ()))
         return [fact for fact in drawn if covers(self._facts[fact].quote, line.terms)]
 
-    def dead(self, line: Line) -> bool:
+    def dead(self, line: LinkedLine) -> bool:
         """Whether a line is never recalled: a revoked instruction, or an echo of what a person has corrected."""
         if any(
             start < line.span[1] and line.span[0] < end for start, end in self._corrected.get(line.id, ())
@@ -145,7 +145,7 @@ class Lineage:
         standing = [fact.instruction and bool(self._later(fact)) for fact in facts]
         return all(standing) if standing else any(update.revokes for update in self._updates_of(line))
 
-    def last_words(self, line: Line) -> list[LastWord]:
+    def last_words(self, line: LinkedLine) -> list[LastWord]:
         """What must be shown with a line, because it says something that holds no longer. Empty if it holds."""
         own = {*self.facts_in(line)}
         stale = [self._facts[fact] for fact in sorted(own)] + self._named(line)
@@ -157,7 +157,7 @@ class Lineage:
         found += [update.word for update in updates[:1] + updates[-1:]]
         return [word for word in dict.fromkeys(found) if not word.is_in(line)]
 
-    def _named(self, line: Line) -> list[_Fact]:
+    def _named(self, line: LinkedLine) -> list[_Fact]:
         """The past facts that a line speaks of. Whoever has died or left is gone in later lines too."""
         ids = {fact for term in self._by_sign.keys() & line.terms for fact in self._by_sign[term]}
         return [
@@ -183,7 +183,7 @@ class Lineage:
         current = [other for other in later if other.until is None and not (other.hidden or other.many)]
         return ends[-1:] + current[-1:] or [other for other in later if other.status][-1:]
 
-    def _updates_of(self, line: Line) -> list[_Update]:
+    def _updates_of(self, line: LinkedLine) -> list[_Update]:
         updates = (update for some in self._updates.get(line.id, {}).values() for update in some)
         return [update for update in updates if line.span[0] <= update.start < line.span[1]]
 

@@ -44,7 +44,7 @@ _TRANSLATIONS = (
 _MOST_ROWS, _REPLY_CHARACTERS = 256, 256
 
 
-class Asked(NamedTuple):
+class QueryVector(NamedTuple):
     topics: dict[int, float]
     """The few topics that a prompt is on. The shares add up to 1 where there is no doubt of it."""
     breadth: float
@@ -143,14 +143,14 @@ class Meaning:
         shares: NDArray[np.int8] = np.clip(np.rint((clear + 0.13) * 100), -100, 100).astype(np.int8)
         return shares
 
-    def topics_asked(self, vector: Floats) -> Asked:
+    def topics_asked(self, vector: Floats) -> QueryVector:
         near = self.scaled(self._asked.nearness(vector))
         best = np.argsort(-near)[:3].tolist()
         nearest = float(near[best[0]])
         shares = np.exp((near[best] - nearest) / 0.05)
         shares *= min(1.0, (nearest - 0.2) / 0.3) / shares.sum()
         topics = {topic: share for topic, share in zip(best, shares.tolist(), strict=True) if share > 0.04}
-        return Asked(topics, min(1.0, max(0.0, (nearest - 0.4) / 0.3)), nearest)
+        return QueryVector(topics, min(1.0, max(0.0, (nearest - 0.4) / 0.3)), nearest)
 
 
 def quantised(vectors: Floats) -> NDArray[np.int8]:

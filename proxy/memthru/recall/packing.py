@@ -9,7 +9,7 @@ from memthru.notes import Note
 from memthru.recall import block, continuity, traits
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.index import Index
-from memthru.recall.lineage import LastWord, Line, covers
+from memthru.recall.lineage import LastWord, LinkedLine, covers
 from memthru.recall.ranking import Ranking
 from memthru.recall.scores import IsHeld
 
@@ -160,7 +160,7 @@ class _Packer:
         """The same words are shown once, or once for each time that they were said if they are being counted."""
         return int(self._index["digest"][row]), self._index["time"][row] if self._ranking.each_time else 0
 
-    def _told_by_twin(self, line: Line) -> bool:
+    def _told_by_twin(self, line: LinkedLine) -> bool:
         """A fact whose sentence is shown, or a sentence that says no more than the facts from it that are."""
         index = self._index
         if not index.lineage.twins(line.id):
@@ -169,7 +169,7 @@ class _Packer:
         shown = [one for one in twins if one in self.taken.get(index.ids[one], ()) or self._held(one)]
         return self._ranking.discreet and self._says_no_more(line, shown)
 
-    def _only_a_past_fact(self, line: Line) -> bool:
+    def _only_a_past_fact(self, line: LinkedLine) -> bool:
         """Whether the last word can take the line's place, since it says nothing but what has changed."""
         index = self._index
         facts = [row for fact in index.lineage.facts_in(line) for row in index.rows_of(fact)]
@@ -178,11 +178,11 @@ class _Packer:
         everyday = bool(self._ranking.most_notes and past) and len(past) == len(facts)
         return everyday or self._says_no_more(line, past, _OUTDATED)
 
-    def _says_all(self, fact: str, line: Line) -> bool:
+    def _says_all(self, fact: str, line: LinkedLine) -> bool:
         """Whether a fact can stand in for its sentence. Its quote does not count, since that is not shown."""
         return len(line.terms - self._index.lineage.shown_terms(fact)) <= min(_OUTDATED, len(line.terms) - 1)
 
-    def _says_no_more(self, line: Line, rows: Sequence[int], spare: int = _SAME) -> bool:
+    def _says_no_more(self, line: LinkedLine, rows: Sequence[int], spare: int = _SAME) -> bool:
         told = set().union(*map(self._index.terms_of, rows))
         return bool(rows) and len(line.terms - told) <= min(spare, len(line.terms) - 1)
 
@@ -216,9 +216,9 @@ class _Packer:
             return [row for row in rows if index["end"][row] > word.start][:1]
         return [row for row in rows if covers(word.quote, index.terms_of(row))][:2] or rows[:1]
 
-    def _line(self, row: int) -> Line:
+    def _line(self, row: int) -> LinkedLine:
         index = self._index
-        return Line(index.ids[row], self._span(row), index.terms_of(row), float(index["time"][row]))
+        return LinkedLine(index.ids[row], self._span(row), index.terms_of(row), float(index["time"][row]))
 
     def _span(self, row: int) -> Span:
         return int(self._index["start"][row]), int(self._index["end"][row])

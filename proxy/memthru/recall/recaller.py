@@ -16,8 +16,8 @@ from memthru.recall import block, packing, ranker, selection
 from memthru.recall.block import Block, Shown, Span
 from memthru.recall.embedders import Floats, unit
 from memthru.recall.embedding import Ahead, Embedding
-from memthru.recall.fallback import stand_in
-from memthru.recall.fragments import Fragments
+from memthru.recall.fallback import fallback_index
+from memthru.recall.fragments import FragmentMatcher
 from memthru.recall.index import Index
 from memthru.recall.indexes import Indexes
 from memthru.recall.loader import State
@@ -153,7 +153,7 @@ class Recaller:
         fired = self._fired(index, query, policy)
         if not whole:
             with self._db.read() as conn:
-                index, meaning = stand_in(conn, state.space, query.words, self._zone), None
+                index, meaning = fallback_index(conn, state.space, query.words, self._zone), None
         ranked, packed = self._select(index, meaning, query, policy)
 
         zone = block.zone_name(query.zone, query.time)
@@ -189,7 +189,7 @@ class Recaller:
             self._trouble(state, whole),
         )
 
-    def fragments(self, state: SpaceState) -> Fragments:
+    def fragments(self, state: SpaceState) -> FragmentMatcher:
         return self.indexes.current(state, self._embedding.last_of_space(state), patience=None)[0].fragments
 
     def refresh(self, space: Space) -> None:

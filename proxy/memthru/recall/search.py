@@ -11,7 +11,7 @@ from memthru.recall.embedders import Floats
 from memthru.recall.index import Index
 from memthru.recall.postings import Rows
 from memthru.text.intents import CUTOFF, Intent
-from memthru.text.prompts import Prompt
+from memthru.text.prompts import ParsedQuery
 
 Nearest = Callable[[Floats, bool], Floats | None]
 """A probe's product with every row, from an approximate index that may leave out replies; None if it cannot say."""
@@ -33,7 +33,7 @@ class Search:
     def __init__(
         self,
         index: Index,
-        prompt: Prompt,
+        prompt: ParsedQuery,
         heard: Mapping[Intent, float],
         vector: Floats | None,
         now: float,

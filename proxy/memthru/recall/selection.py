@@ -16,7 +16,7 @@ from memthru.recall.ranking import Ranking
 from memthru.recall.scores import IsHeld, Reason
 from memthru.recall.search import DAY, Search, allowed
 from memthru.text.intents import CUTOFF, Intent
-from memthru.text.prompts import Prompt
+from memthru.text.prompts import ParsedQuery
 from memthru.text.words import word_list
 
 _MOST_ROWS = 400
@@ -28,7 +28,7 @@ _FEW_WORDS, _LONE = 4, 6
 _PLEASANTRIES = word_list("filler") | word_list("common")
 
 
-def is_small_talk(prompt: Prompt, heard: Mapping[Intent, float]) -> bool:
+def is_small_talk(prompt: ParsedQuery, heard: Mapping[Intent, float]) -> bool:
     """Whether the prompt gives nothing to recall by."""
     if prompt.speakers or (prompt.periods and prompt.of_talk) or any(map(str.isdigit, prompt.text)):
         return False

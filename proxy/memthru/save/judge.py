@@ -21,9 +21,9 @@ from memthru.save.admit import Screen
 from memthru.save.facts import put_fact
 from memthru.save.people import endings_with
 from memthru.save.statements import (
+    EarlierStatement,
+    ReadSentence,
     Scores,
-    Sentence,
-    Stated,
     is_sensitive,
     is_statement,
     may_update,
@@ -188,7 +188,7 @@ def _of_messages(
     zone: tzinfo,
 ) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
-    earlier: list[Stated] = []
+    earlier: list[EarlierStatement] = []
     stored = _stated(conn, space, messages, meaning, zone)  # read once, and only if a sentence needs it
     for message, sentences in zip(messages, _read(conn, space, messages, meaning), strict=True):
         statements: list[Statement] = []
@@ -196,7 +196,7 @@ def _of_messages(
             if is_statement(sentence) and _is_own(conn, space, sentence, acted):
                 earlier[:0] = stored if may_update(sentence) else ()
                 statements.append(statement_of(sentence, earlier))
-                earlier.append(Stated.of(message, statements[-1], sentence.vector))
+                earlier.append(EarlierStatement.of(message, statements[-1], sentence.vector))
         # The profile must find a message that overtakes one of its lines, so it takes that line's role too.
         updated = {place for one in statements for place in one.updates}
         roles = {one.role for one in statements} | {
@@ -212,7 +212,7 @@ def _of_messages(
 
 def _read(
     conn: Connection, space: Space, messages: Sequence[Note], meaning: Meaning | None
-) -> Iterator[list[Sentence]]:
+) -> Iterator[list[ReadSentence]]:
     intents = meaning.intents if meaning else Intents()
     scaled = meaning.scaled if meaning else np.asarray
     for message, rows in zip(messages, _vectors(conn, space, messages, meaning), strict=True):
@@ -227,14 +227,16 @@ def _read(
             for intent, row in meaning.intents_of([texts[at] for at in joined]).items():
                 scores[intent][joined] = row
         yield [
-            Sentence(message, span, {name: float(row[at]) for name, row in scores.items()}, vector, scaled)
+            ReadSentence(
+                message, span, {name: float(row[at]) for name, row in scores.items()}, vector, scaled
+            )
             for at, (span, vector) in enumerate(rows.items())
         ]
 
 
 def _stated(
     conn: Connection, space: Space, batch: Sequence[Note], meaning: Meaning | None, zone: tzinfo
-) -> Iterator[Stated]:
+) -> Iterator[EarlierStatement]:
     again = {message.id for message in batch}
     found = profile.stated_before(conn, space, batch[-1], _EARLIER_STATEMENTS)
     messages = [message for message in found if message.id not in again]
@@ -245,9 +247,9 @@ def _stated(
     for message in messages:
         for said in message.statements:
             if message.id not in read:
-                yield Stated(message, said, *stored[message.id, said.start, said.end])
+                yield EarlierStatement(message, said, *stored[message.id, said.start, said.end])
             elif said[:2] in read[message.id]:
-                yield Stated.of(message, said, read[message.id][said[:2]])
+                yield EarlierStatement.of(message, said, read[message.id][said[:2]])
 
 
 def _stored_rows(
@@ -287,7 +289,7 @@ def _vectors(
         yield found
 
 
-def _is_own(conn: Connection, space: Space, sentence: Sentence, acted: bool) -> bool:
+def _is_own(conn: Connection, space: Space, sentence: ReadSentence, acted: bool) -> bool:
     """False for what is said in a story, or by one of several speakers."""
     message = sentence.message
     before = [note for note in facts.before(conn, space, message, _EARLIER_MESSAGES) if note.source == "said"]

@@ -40,7 +40,7 @@ _SPEAKER = re.compile(r"^[^\W\d][\w .'’-]{0,24}(?::\s|：)", re.MULTILINE)
 _FIRST_PERSON, _OTHERS = word_list("first_person", "en"), word_list("pronouns", "en")
 
 
-class Sentence(NamedTuple):
+class ReadSentence(NamedTuple):
     """A sentence of a user's message, as it was read."""
 
     message: Note
@@ -56,7 +56,7 @@ class Sentence(NamedTuple):
         return self.message.text[slice(*self.span)]
 
 
-class Stated(NamedTuple):
+class EarlierStatement(NamedTuple):
     """An earlier statement, as a later one is compared with it."""
 
     message: Note
@@ -69,7 +69,7 @@ class Stated(NamedTuple):
         return self.message.text[self.statement.start : self.statement.end]
 
     @classmethod
-    def of(cls, message: Note, statement: Statement, vector: Floats) -> "Stated":
+    def of(cls, message: Note, statement: Statement, vector: Floats) -> "EarlierStatement":
         return cls(message, statement, _terms(message.text[statement.start : statement.end]), vector)
 
 
@@ -99,7 +99,7 @@ def matter_of(scores: Scores, least: float) -> Intent | None:
     return matter if scores[matter] >= least else None
 
 
-def is_statement(sentence: Sentence) -> bool:
+def is_statement(sentence: ReadSentence) -> bool:
     scores, (start, end) = sentence.scores, sentence.span
     told = role_of(scores)[0] != "detail" or max(scores["statement"], scores["change"]) >= CUTOFF
     if not (told or scores["revoke"] >= _WIDE or matter_of(scores, CUTOFF)) or end - start > _LONGEST:
@@ -113,14 +113,14 @@ def is_statement(sentence: Sentence) -> bool:
     return not any(is_pasted(text, (at, end)) for at in (start, (start + end) // 2, end - 2))
 
 
-def may_update(sentence: Sentence) -> bool:
+def may_update(sentence: ReadSentence) -> bool:
     """False where `statement_of` would take no notice of earlier statements."""
     scores = sentence.scores
     told = max(scores["revoke"], scores["change"]) >= _WIDE
     return told or any(scores[matter] >= _CLEAR for matter in _ONE_AT_A_TIME)
 
 
-def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
+def statement_of(sentence: ReadSentence, earlier: Sequence[EarlierStatement]) -> Statement:
     role, score = _role_in_profile(sentence)
     said = (sentence.message.time, sentence.message.seq)
     before = [one for one in earlier if (one.message.time, one.message.seq) < said]
@@ -134,7 +134,7 @@ def statement_of(sentence: Sentence, earlier: Sequence[Stated]) -> Statement:
     )
 
 
-def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
+def _role_in_profile(sentence: ReadSentence) -> tuple[Role, float]:
     """A bare sentence is in every chat only if a change to it would be noticed, or it protects the person."""
     scores, (role, score) = sentence.scores, role_of(sentence.scores)
     if role == "instruction":
@@ -153,13 +153,13 @@ def _role_in_profile(sentence: Sentence) -> tuple[Role, float]:
     return "detail", 0.0
 
 
-def _revoked(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
+def _revoked(sentence: ReadSentence, before: Sequence[EarlierStatement]) -> list[EarlierStatement]:
     told = max(sentence.scores["revoke"], sentence.scores["change"])
     rivals = [one for one in before if one.statement.role == "instruction"]
     return _nearest(sentence, rivals, before, told)
 
 
-def _overtaken(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
+def _overtaken(sentence: ReadSentence, before: Sequence[EarlierStatement]) -> list[EarlierStatement]:
     """What earlier sittings said of the same matter, and the statement that a change is nearest to."""
     scores, matter = sentence.scores, matter_of(sentence.scores, _PERHAPS)
     rivals = [one for one in before if one.statement.role != "instruction"]
@@ -175,8 +175,11 @@ def _overtaken(sentence: Sentence, before: Sequence[Stated]) -> list[Stated]:
 
 
 def _nearest(
-    sentence: Sentence, rivals: Sequence[Stated], before: Sequence[Stated], told: float
-) -> list[Stated]:
+    sentence: ReadSentence,
+    rivals: Sequence[EarlierStatement],
+    before: Sequence[EarlierStatement],
+    told: float,
+) -> list[EarlierStatement]:
     """The one rival that is near enough in meaning and rare words, given how surely a change is `told`."""
     if not rivals or told < _WIDE:
         return []

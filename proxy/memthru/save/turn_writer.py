@@ -105,7 +105,7 @@ class TurnWriter:
         return rows
 
     def _store_opening(self) -> None:
-        """Erased words opened this chat, and it has gone on, so they were no regenerate."""
+        """Store a first message that matched erased text, once a second turn shows that the chat is new."""
         request, history = self._request, self._request.transcript.history
         for at, row in enumerate(self._match.seen[:2] if request.stores else ()):
             exempt = Record.from_json(row.record).exempt

@@ -14,7 +14,7 @@ from memthru.store.tables import chains
 class Link(NamedTuple):
     id: str
     forgets: int
-    """The space's count of forgets when the oldest part of this history was sent."""
+    """The space's `forgets` counter when the oldest part of this history was sent."""
     detail: dict[str, Any]
 
 

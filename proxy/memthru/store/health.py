@@ -11,7 +11,7 @@ from memthru.store.database import Connection, Database
 from memthru.store.tables import jobs, notes, spaces
 
 
-class Said(NamedTuple):
+class SaidText(NamedTuple):
     conversation: str | None
     speaker: str | None
     opening: str
@@ -69,7 +69,7 @@ def tokens(conn: Connection, whose: ColumnElement[bool]) -> dict[str, int]:
     return {"saved": int(saved or 0), "spent": int(spent or 0)}
 
 
-def lately_said(conn: Connection, space: Space, limit: int) -> list[Said]:
+def lately_said(conn: Connection, space: Space, limit: int) -> list[SaidText]:
     """How the user's newest chat messages begin. Imported ones are left out: a group chat is no mistake."""
     query = select(notes.c.conversation, notes.c.speaker, func.substr(notes.c.text, 1, 200)).where(
         notes.c.space == space.id,
@@ -78,4 +78,4 @@ def lately_said(conn: Connection, space: Space, limit: int) -> list[Said]:
         notes.c.hidden.is_(None),
         notes.c.origin.is_(None),
     )
-    return [Said(*row) for row in conn.execute(query.order_by(notes.c.time.desc()).limit(limit))]
+    return [SaidText(*row) for row in conn.execute(query.order_by(notes.c.time.desc()).limit(limit))]

@@ -12,7 +12,7 @@ PassKind = Literal["link", "session"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Pass:
+class PanelPass:
     mark: str
     kind: PassKind
     key: str | None
@@ -24,21 +24,21 @@ class Pass:
     expires_at: float
 
 
-def _pass(row: Row[tuple[object, ...]] | None) -> Pass | None:
-    return Pass(**row._asdict()) if row else None
+def _pass(row: Row[tuple[object, ...]] | None) -> PanelPass | None:
+    return PanelPass(**row._asdict()) if row else None
 
 
-def add(conn: Connection, new: Pass, now: float) -> None:
+def add(conn: Connection, new: PanelPass, now: float) -> None:
     conn.execute(passes.delete().where(passes.c.expires_at <= now))
     conn.execute(passes.insert(), asdict(new))
 
 
-def get(conn: Connection, mark: str, kind: PassKind, now: float) -> Pass | None:
+def get(conn: Connection, mark: str, kind: PassKind, now: float) -> PanelPass | None:
     query = select(passes).where(passes.c.mark == mark, passes.c.kind == kind, passes.c.expires_at > now)
     return _pass(conn.execute(query).first())
 
 
-def take(conn: Connection, mark: str, kind: PassKind, now: float) -> Pass | None:
+def take(conn: Connection, mark: str, kind: PassKind, now: float) -> PanelPass | None:
     """Remove a pass, and give it to the one caller that did."""
     taken = passes.delete().where(passes.c.mark == mark, passes.c.kind == kind, passes.c.expires_at > now)
     return _pass(conn.execute(taken.returning(passes)).first())

@@ -127,7 +127,7 @@ def by_id(conn: Connection, space_id: str) -> SpaceState | None:
 
 
 def counters(conn: Connection, space_ids: Iterable[str]) -> dict[str, tuple[int, int]]:
-    """The epoch and the count of forgets of each of these spaces that exists."""
+    """The epoch and the `forgets` counter of each of these spaces that exists."""
     query = select(spaces.c.id, spaces.c.epoch, spaces.c.forgets)
     found = (conn.execute(query.where(spaces.c.id.in_(batch))) for batch in batches(space_ids))
     return {id_: (epoch, forgets) for rows in found for id_, epoch, forgets in rows}
@@ -172,7 +172,7 @@ def cover_earlier(change: Change, asked_at: float) -> None:
 
 
 def touch_nameless(conn: Connection, space_id: str) -> None:
-    """Move the count of forgets of a space that is known only by its id. Its first write gives it its names."""
+    """Move the `forgets` counter of a space that is known only by its id. Its first write gives it its names."""
     row = {"id": space_id, "tenant": DELETED, "user": DELETED, "persona": DELETED, "created_at": time.time()}
     conn.execute(upsert(conn, spaces).values(row).on_conflict_do_nothing())
     conn.execute(spaces.update().where(spaces.c.id == space_id).values(forgets=spaces.c.forgets + 1))

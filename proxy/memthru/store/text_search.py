@@ -26,7 +26,9 @@ _AT_ONCE = select(*(func.aggregate_strings(words, " ") for words in (_TEXT, *_DE
 _BY_NOTE = select(notes.c.id, notes.c.text, *_DETAILS).where(_IN_PAGE)
 
 
-def glanced(conn: Connection, space: Space, glance: Callable[[str], bool], since: int = 0) -> Iterator[str]:
+def ids_matching_text(
+    conn: Connection, space: Space, glance: Callable[[str], bool], since: int = 0
+) -> Iterator[str]:
     """The ids of the notes written after a version whose words, run together, pass the test.
 
     It must also pass any text that holds such words, because it is tried on many notes at once first.

@@ -40,7 +40,7 @@ _NAME = re.compile(r"([^\W\d_]{2,40})(['’]s?(?!\w))?(,?)")
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
+class ParsedQuery:
     text: str
     """What to embed: the words, shortened, with "I" and "my" in place of a speaker's name."""
     earlier: str
@@ -70,7 +70,7 @@ class Prompt:
 
 def read(
     text: str, earlier: Sequence[tuple[str, str]], now: datetime, zone: tzinfo, speakers: Container[int]
-) -> Prompt:
+) -> ParsedQuery:
     typed = _clipped(text)
     as_typed = words(typed)
     text, named = _as_the_speaker(shorthand.spelled_out(typed, as_typed), speakers)
@@ -87,7 +87,7 @@ def read(
     context = "" if periods else _referred_to(said, len(asked), earlier)
     weights = dict.fromkeys(terms(words(context))[-_MOST_TERMS // 2 :], _EARLIER_WEIGHT)
     weights |= dict.fromkeys(asked[:16] + asked[16:][16 - _MOST_TERMS :], 1.0)
-    return Prompt(
+    return ParsedQuery(
         text=text.strip() or typed,
         earlier=context,
         terms=weights,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from memthru import tokens
 from memthru.text.detection import language_of
-from memthru.text.prompts import Prompt
+from memthru.text.prompts import ParsedQuery
 from memthru.text.terms import other_terms, term_of
 from memthru.text.words import STOP_WORDS, words
 from memthru.text.words import stem as stem_of
@@ -20,7 +20,7 @@ Spread = Callable[[Sequence[int]], NDArray[np.intp]]
 _SHORTEST, _LONGEST, _MOST_WORDS = 5, 14, 3
 
 
-def corrected(prompt: Prompt, spread_of: Spread) -> Prompt:
+def corrected(prompt: ParsedQuery, spread_of: Spread) -> ParsedQuery:
     """The prompt with each term replaced by the form of it that most sentences hold."""
     spreads = dict(zip(prompt.terms, spread_of([*prompt.terms]).tolist(), strict=True))
     said = words(prompt.text)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memthru.errors import BadRequest
 from memthru.notes import Note, now
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 from memthru.recall.fragments.options import checked
 
 
@@ -19,7 +19,7 @@ def fragment(name, *keywords, **options):
 
 
 def holding(*notes):
-    fragments = Fragments()
+    fragments = FragmentMatcher()
     fragments.apply([replace(note, seq=seq) for seq, note in enumerate(notes)], [])
     return fragments
 

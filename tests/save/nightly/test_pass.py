@@ -13,7 +13,7 @@ from memthru.errors import Conflict, NotFound
 from memthru.memory import open_memory
 from memthru.memory.notes import Draft
 from memthru.notes import Note, Space, now
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 from memthru.save.admit import Screen, admit
 from memthru.save.nightly.steps import Pass
 from memthru.save.nightly.suggestion import KINDS
@@ -208,7 +208,7 @@ def test_a_name_that_keeps_coming_up_gets_a_fragment_that_fires(story):
     story.approve(review)
     [fragment] = story.current(kind="fragment")
     assert (fragment.source, fragment.confirmed, fragment.category) == ("inferred", True, "people")
-    fragments = Fragments()
+    fragments = FragmentMatcher()
     fragments.apply([fragment])
     assert fragments.fire(["is teo's shop open?"], 1) == [fragment.id]
 

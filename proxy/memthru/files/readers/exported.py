@@ -22,7 +22,7 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 _TIMES = ("time", "valid_from", "valid_until", "expires_at")
 
 
-class Line(BaseModel):
+class ExportedNote(BaseModel):
     """A note in version 1. Fingerprints are left out: they are keyed to one installation."""
 
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
@@ -66,7 +66,7 @@ class Line(BaseModel):
 
 def line_of(note: Note) -> str:
     """Fields that are empty or false are left out."""
-    given = ((name, getattr(note, name)) for name in Line.model_fields)
+    given = ((name, getattr(note, name)) for name in ExportedNote.model_fields)
     fields = {name: value for name, value in given if value or name == "text" or isinstance(value, float)}
     fields |= {"sensitive": False} if note.sensitive is False else {}
     fields |= {"until": note.until.isoformat()} if note.until else {}
@@ -95,7 +95,9 @@ def read(records: Iterable[Any], reading: Reading) -> Iterator[Note]:
 def _note(record: dict[str, Any], reading: Reading) -> Note:
     given = record | {name: reading.time(record.get(name)) for name in _TIMES}
     try:
-        line = Line.model_validate({name: value for name, value in given.items() if value is not None})
+        line = ExportedNote.model_validate(
+            {name: value for name, value in given.items() if value is not None}
+        )
         _check_json(line)
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
@@ -107,7 +109,7 @@ def _note(record: dict[str, Any], reading: Reading) -> Note:
     return Note(**vars(line))
 
 
-def _check_json(line: Line) -> None:
+def _check_json(line: ExportedNote) -> None:
     if not is_small_json(line.options, 2**20):
         raise BadRequest('"options" must be small, plain JSON')
     if not is_metadata(line.metadata):

@@ -1,5 +1,5 @@
 """Fragments: short definitions that fire by keyword alone, never by similarity."""
 
-from memthru.recall.fragments.firing import Fired, Fragments
+from memthru.recall.fragments.firing import Fired, FragmentMatcher
 
-__all__ = ["Fired", "Fragments"]
+__all__ = ["Fired", "FragmentMatcher"]

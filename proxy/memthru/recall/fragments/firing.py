@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
     secondary: tuple[_Key, ...]
 
 
-class Fragments:
+class FragmentMatcher:
     """One space's keywords. `fire` may run in any thread while another runs `apply`."""
 
     def __init__(self) -> None:

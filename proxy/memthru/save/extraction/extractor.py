@@ -26,7 +26,7 @@ from memthru.store.database import Change, Database
 from memthru.store.jobs import Job
 from memthru.store.notes import slot
 from memthru.text import grammar
-from memthru.text.forgetting import Asked, read_request
+from memthru.text.forgetting import MessageInContext, read_request
 from memthru.text.intents import Intent
 from memthru.text.quotes import VERY_LONG, find
 from memthru.text.secrets import REDACTED
@@ -172,4 +172,4 @@ def _pin_again(change: Change, fact: Note | None, message: Note) -> None:
 
 def _may_ask(message: Note) -> bool:
     """A request in old history was not made of memthru, and a plain one has been dealt with already."""
-    return not (message.approximate or message.origin or read_request(Asked(message.text)))
+    return not (message.approximate or message.origin or read_request(MessageInContext(message.text)))

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 from memthru.save.nightly.snapshot import Said, Snapshot, in_sight
 from memthru.save.nightly.suggestion import Suggestion, sample
 from memthru.text import kin, proper_names
@@ -28,7 +28,7 @@ def recurring_names(snapshot: Snapshot) -> Iterator[Suggestion]:
             if not any(name != longer and name in longer.split() for longer in here):
                 mentions[name].append(said)
 
-    defined = Fragments()
+    defined = FragmentMatcher()
     # A fragment that is switched off, or needs a second keyword, has still been made.
     defined.apply([replace(note, options={}) for note in snapshot.fragments if in_sight(note)])
     for key, sentences in sorted(mentions.items(), key=lambda item: -len(item[1])):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from memthru.notes import Note
-from memthru.recall.fragments import Fragments
+from memthru.recall.fragments import FragmentMatcher
 from memthru.save.nightly.snapshot import Said, Snapshot, in_sight, is_keyed, slot_of
 from memthru.save.nightly.suggestion import Suggestion
 from memthru.text import quotes
@@ -16,7 +16,7 @@ from memthru.text.remarks import tells_of_change
 def outdated(snapshot: Snapshot, declined: Callable[[Suggestion], bool]) -> Iterator[Suggestion]:
     """One for each fragment: a changed fact that it still quotes, or else the newest news of its subject."""
     fragments = {note.id: note for note in snapshot.fragments if in_sight(note)}
-    keywords = Fragments()
+    keywords = FragmentMatcher()
     keywords.apply([replace(note, options=note.options | {"always": False}) for note in fragments.values()])
     found: defaultdict[str, list[Suggestion]] = defaultdict(list)
     for said in snapshot.sentences:

@@ -13,7 +13,7 @@ _TAG = re.compile(r"<(?=\s*+/?\s*+(?:known|messages?|assistant|user|chat)\b)", r
 
 
 @dataclass(frozen=True)
-class Prompt:
+class TaskPrompt:
     instructions: str
     schema: dict[str, Any] | None
 
@@ -22,7 +22,7 @@ class Prompt:
         return [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
 
 
-def load_prompt(task: str, folder: Path | None) -> Prompt:
+def load_prompt(task: str, folder: Path | None) -> TaskPrompt:
     """`TASK.txt` and `TASK.schema.json`, each from the operator's folder if it is there."""
     if folder is not None and not folder.is_dir():
         raise BadSetting(f"MEMTHRU_PROMPT_DIR: {folder} is not a folder")
@@ -31,7 +31,7 @@ def load_prompt(task: str, folder: Path | None) -> Prompt:
         return folder / name if folder and (folder / name).is_file() else _SHIPPED / name
 
     schema = find(f"{task}.schema.json")
-    return Prompt(_read(find(f"{task}.txt")), _schema(schema) if schema.is_file() else None)
+    return TaskPrompt(_read(find(f"{task}.txt")), _schema(schema) if schema.is_file() else None)
 
 
 def tagged(tag: str, text: str, **attributes: str) -> str:

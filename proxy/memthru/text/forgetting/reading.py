@@ -21,9 +21,9 @@ from memthru.text.forgetting.request import (
     LONG,
     OBJECTION,
     SURELY,
-    Asked,
     ForgetRequest,
     Head,
+    MessageInContext,
     by_words,
 )
 from memthru.text.forgetting.setting import how_acted, is_at_work, is_real, is_signed, text_to_edit
@@ -43,12 +43,14 @@ _YOU = re.compile(r"(?i)\byou(r)?\b")
 _LIST_ITEM = re.compile(r"[-•*] |\d\d?[.)] ")
 
 
-def read_request(asked: Asked, head: Head | None = None, stories: bool = False) -> ForgetRequest | None:
+def read_request(
+    asked: MessageInContext, head: Head | None = None, stories: bool = False
+) -> ForgetRequest | None:
     """Without a head, only the form is heard. `stories` says that the chat's policy expects role-play."""
     if len(asked.words) > VERY_LONG:
         return None
     if aside := _OUT_OF_CHARACTER.search(asked.words):
-        asked, stories = Asked(aside[1]), False
+        asked, stories = MessageInContext(aside[1]), False
     request = _read(asked, head)
     if request is None:
         return None
@@ -62,7 +64,7 @@ def read_request(asked: Asked, head: Head | None = None, stories: bool = False) 
     )
 
 
-def _read(asked: Asked, head: Head | None) -> ForgetRequest | None:
+def _read(asked: MessageInContext, head: Head | None) -> ForgetRequest | None:
     text = asked.words.replace("’", "'").replace("**", "").strip()
     english = is_english(text) and not FOREIGN.search(text.lower())
     # Most messages end here, and are never embedded for this.

@@ -22,7 +22,7 @@ Both lie under the head's own cut-off, because a request must also point at some
 
 
 @dataclass(frozen=True)
-class Asked:
+class MessageInContext:
     """A user's message in a chat, with what surrounds it."""
 
     words: str

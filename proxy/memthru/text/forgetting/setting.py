@@ -5,7 +5,7 @@ import re
 from memthru.text import roleplay
 from memthru.text.details import WORDS, describe, tokens
 from memthru.text.forgetting.phrases import CONTEXT, CUE, MEMORY
-from memthru.text.forgetting.request import LONG, Asked, ForgetRequest, Head, by_words
+from memthru.text.forgetting.request import LONG, ForgetRequest, Head, MessageInContext, by_words
 from memthru.text.quotes import VERY_LONG
 from memthru.text.sentences import sentences
 from memthru.text.stated import stated_values
@@ -16,7 +16,7 @@ _OPENING = 200
 _ACTION = re.compile(r"(?m)^\*[^\W\d][^*\n]{1,300}+\*(?![*\w])")
 
 
-def how_acted(asked: Asked, head: Head | None) -> float:
+def how_acted(asked: MessageInContext, head: Head | None) -> float:
     """How surely the message is a line in a role-play, which the system prompt or the user has begun."""
     text, earlier = asked.words, roleplay.since_the_last_ended(asked.earlier[-50:])
     cue = CUE.search(text)
@@ -41,13 +41,13 @@ def is_real(request: ForgetRequest, text: str) -> bool:
     return bool(MEMORY.search(text)) or all(detail and detail.identifies for detail in details)
 
 
-def is_at_work(asked: Asked) -> bool:
+def is_at_work(asked: MessageInContext) -> bool:
     """Whether the last reply is a draft, or the user had asked for one."""
     ordered = asked.reply and CONTEXT["writing"].search("".join(asked.earlier[-1:])[:LONG])
     return bool(ordered) or _is_draft(asked.reply)
 
 
-def text_to_edit(asked: Asked) -> str:
+def text_to_edit(asked: MessageInContext) -> str:
     """The last reply, unless it speaks to the user or only repeats what they had just said."""
     reply, before = asked.reply[:VERY_LONG], "".join(asked.earlier[-1:])[:VERY_LONG]
     to_the_user = WORDS["yours"] & set(tokens(reply)) and not is_signed(reply)

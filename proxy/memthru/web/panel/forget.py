@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from memthru.errors import BadRequest, Forbidden, NotFound
-from memthru.memory.forgets import Receipt, Shown
+from memthru.memory.forgets import PreviewToken, Receipt
 from memthru.notes import Note
 from memthru.text.details import describe
 from memthru.text.forgetting import LONGEST_REQUEST
@@ -50,7 +50,7 @@ def erase(visit: Visit) -> Response:
         raise BadRequest("tick the box to confirm that everything should go; nothing was erased")
     later = []
     if visit.flag("preview"):
-        shown = Shown.of(visit.text("preview"))
+        shown = PreviewToken.of(visit.text("preview"))
         later = [note for note in _forget(visit, how, dry_run=True).notes if note.seq > shown.up_to]
     receipt = _forget(visit, how, dry_run=False)
     return visit.show(

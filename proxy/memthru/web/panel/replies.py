@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 
 from memthru.errors import BadRequest
-from memthru.memory.replies import Reply
+from memthru.memory.replies import TracedReply
 from memthru.web.panel.pages import page
 from memthru.web.panel.render import html
 from memthru.web.panel.visit import Visit
@@ -75,7 +75,7 @@ def _seconds(visit: Visit, name: str) -> float:
     raise BadRequest(f"{name} must be a number of seconds")
 
 
-def _listed(visit: Visit, template: str, found: list[Reply], older: float | None = None) -> Response:
+def _listed(visit: Visit, template: str, found: list[TracedReply], older: float | None = None) -> Response:
     """The newest comes open; the others are explained when they are opened."""
     return visit.show(
         template, replies=found, older=older, **(_explained(visit, found[0].trace.id) if found else {})

@@ -5,7 +5,7 @@ import asyncio
 from starlette.responses import Response
 
 from memthru.errors import NotFound
-from memthru.memory.reviews import Entry
+from memthru.memory.reviews import ListedReview
 from memthru.web.panel import words
 from memthru.web.panel.pages import page
 from memthru.web.panel.visit import Visit
@@ -40,7 +40,7 @@ def decide(visit: Visit) -> Response:
     return _shown(visit, "", entry) if visit.partial else visit.go("/ui/review")
 
 
-def _shown(visit: Visit, notice: str, answered: Entry | None = None) -> Response:
+def _shown(visit: Visit, notice: str, answered: ListedReview | None = None) -> Response:
     """A decision can change what else waits, so the whole list is shown again, with that decision first."""
     waiting = visit.here.reviews.listed()
     decided = visit.here.reviews.listed(decided=True)[:_MOST_DECIDED]

@@ -6,7 +6,7 @@ from datetime import date
 from itertools import accumulate
 
 from memthru.memory.forgets import STORES, Receipt
-from memthru.memory.replies import Reason
+from memthru.memory.replies import TracedNote
 from memthru.notes import clipped as clipped
 
 KINDS = {
@@ -178,11 +178,11 @@ def erased(receipt: Receipt) -> str:
     return by_kind({kind: receipt.erased[store] for kind, store in STORES.items()})
 
 
-def best_first(reasons: Iterable[Reason]) -> list[Reason]:
+def best_first(reasons: Iterable[TracedNote]) -> list[TracedNote]:
     return sorted(reasons, key=lambda each: ("fragment" not in each.why, -(each.score or 0)))
 
 
-def best_score(reasons: Iterable[Reason]) -> float:
+def best_score(reasons: Iterable[TracedNote]) -> float:
     """A fragment fires or does not, so its score is not on the others' scale."""
     return max((each.score or 0 for each in reasons if "fragment" not in each.why), default=0)
 
