@@ -110,6 +110,8 @@ def test_a_revoked_instruction_leaves_with_no_model(person, tell, shown):
     tell(person, "You can stop using bullet points now.", time="2026-02-01")
     added = shown(person)
     assert "always reply" not in added and "Never use emoji." in added
+    asked = shown(person, "What did I tell you about bullet points?")
+    assert "always reply" in asked and "stop using bullet points" in asked
 
 
 def test_a_state_leaves_at_its_end_and_fades_without_one(known, tell, shown):

@@ -135,15 +135,15 @@ class Lineage:
         drawn = sorted(self._by_source.get(line.id, ()))
         return [fact for fact in drawn if covers(self._facts[fact].quote, line.terms)]
 
-    def dead(self, line: LinkedLine) -> bool:
-        """Whether a line is never recalled: a revoked instruction, or an echo of what a person has corrected."""
+    def dead(self, line: LinkedLine, by_guess: bool = True) -> bool:
+        """Whether a line is not recalled: a revoked instruction, or an echo of what a person has corrected."""
         if any(
             start < line.span[1] and line.span[0] < end for start, end in self._corrected.get(line.id, ())
         ):
             return True
         facts = (self._facts[fact] for fact in self.facts_in(line))
         standing = [fact.instruction and bool(self._later(fact)) for fact in facts]
-        return all(standing) if standing else any(update.revokes for update in self._updates_of(line))
+        return all(standing) if standing else by_guess and any(one.revokes for one in self._updates_of(line))
 
     def last_words(self, line: LinkedLine) -> list[LastWord]:
         """What must be shown with a line, because it says something that holds no longer. Empty if it holds."""

@@ -52,7 +52,8 @@ class _Packer:
         if index["cost"][row] > min(self.left, most) or self._has(row):
             return 0
         line = self._line(row)
-        if index.lineage.dead(line):
+        # A guess must not hide what is asked about, so a question gets both the line and what seems to revoke it.
+        if index.lineage.dead(line, by_guess=not ranking.asked):
             return sum(self.take(one, most) for one in self._corrections_of(row))
         if self._told_by_twin(line):
             return 0

@@ -72,6 +72,8 @@ class Ranking:
     """The sensitive rows that the turn is about. No other may be shown."""
     work: int = 0
     """A row of the reply that is asked for whole."""
+    asked: bool = False
+    """The prompt is a question about what is stored."""
     most_notes: int = 0
     discreet: bool = True
     """False where a policy wants the newest notes whatever they say, repeats and sensitive ones included."""
@@ -103,6 +105,7 @@ def rank(
         rows=scores.best(worthy).tolist(),
         others=scores.best(scores.free & ~worthy)[:_FEW].tolist(),
         private=set(scores.best(_about_it(scores, room, asked) | (not gate)).tolist()),
+        asked=asked,
         most_notes=0 if asked or not policy.quiet else int(reach.notes * room * (1.5 - _smallness(search))),
         former=looks_back or search.heard["former"] >= _SURE or search.hears("count"),
         each_time=search.hears("count"),
