@@ -7,7 +7,6 @@ import argparse
 import asyncio
 import json
 import random
-import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
@@ -153,11 +152,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--workers", default="2")
+    parser.add_argument("--folder", type=Path, help="keep the store and the log here")
     options = parser.parse_args()
     with (
-        tempfile.TemporaryDirectory() as folder,
-        servers.upstream(Path(folder)) as upstream,
-        servers.memthru(Path(folder), upstream, workers=options.workers) as ours,
+        servers.kept_in(options.folder) as folder,
+        servers.upstream(folder) as upstream,
+        servers.memthru(folder, upstream, workers=options.workers) as ours,
     ):
         ours.settle()
         if not uvloop.run(soak(ours, options.minutes)):

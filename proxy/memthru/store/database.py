@@ -143,9 +143,12 @@ class Database:
     @contextmanager
     def transaction(self, patience: float = PATIENCE) -> Iterator[Connection]:
         """A write that changes no space's notes: jobs, traces, keys."""
+        deadline = time.monotonic() + patience
         with self.alone(patience) as conn:
-            self._command(conn, "BEGIN IMMEDIATE" if self.path else "BEGIN")
-            if not self.path:
+            if self.path:
+                self._begin(conn, deadline)
+            else:
+                conn.exec_driver_sql("BEGIN")
                 conn.exec_driver_sql(f"SET LOCAL lock_timeout = {max(1, int(patience * 1000))}")
             try:
                 yield conn
@@ -198,6 +201,20 @@ class Database:
                     _SETTLE, {"space": space.id, "epoch": epoch, "forgets": forgets, "grew": change.grew}
                 )
         self.written.set()
+
+    def _begin(self, conn: Connection, deadline: float) -> None:
+        """SQLite's own wait tries only ten times a second, and would seldom find a gap in another worker's writes."""
+        self._command(conn, "PRAGMA busy_timeout = 3")
+        try:
+            while True:
+                try:
+                    self._command(conn, "BEGIN IMMEDIATE")
+                    return
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
+        finally:
+            self._command(conn, f"PRAGMA busy_timeout = {READ_PATIENCE_MS}")
 
     def _command(self, conn: Connection, command: str) -> None:
         """On SQLite, SQLAlchemy would take ten times as long as the command does."""
