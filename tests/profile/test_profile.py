@@ -1,11 +1,16 @@
 """What enters the profile, where it goes in the prompt, and when it changes."""
 
 import json
+from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from memthru import tokens
 from memthru.ask import profile as profiles
+from memthru.notes import Note
+from memthru.save.statements import ReadSentence, as_answered, statement_of
+from memthru.text.intents.examples import INTENTS
 from memthru.upstream import Destination
 from tests.web.agent import Agent
 
@@ -34,6 +39,55 @@ def test_standing_instructions_reach_every_new_chat_though_no_model_has_found_th
     traced = person.call("GET", "/api/traces/latest")["notes"]
     assert [note["id"] for note in traced if note["place"] == "profile"] == listed
     assert len(listed) == 3 and set(listed) <= set(answer.injected)
+
+
+@pytest.mark.parametrize(
+    ("reply", "score", "role"),
+    [
+        ("Understood. Here it is again.", 0.4, "instruction"),
+        ("Understood. Here it is again.", 0.1, "detail"),
+        ("Sorry! I'll leave them out from now on.", 0.1, "instruction"),
+        ("Water it weekly from now on.", 0.4, "detail"),
+        ("", 0.4, "detail"),
+    ],
+)
+def test_a_hinted_wish_is_an_instruction_if_the_assistant_took_it_on(reply, score, role):
+    said = Note(kind="message", text="those headings are a mess", time=datetime.now(UTC), source="said")
+    scores = dict.fromkeys(INTENTS, 0.0) | {"instruction": score}
+    [heard] = as_answered([ReadSentence(said, (0, len(said.text)), scores, np.zeros(1), np.asarray)], reply)
+    assert statement_of(heard, []).role == role
+
+
+def test_a_name_that_the_assistant_greets_them_by_is_kept(person, upstream, tell):
+    upstream.script("Hello, Bunty! Sow them in April.")
+    tell(person, "Bunty here. When do I sow runner beans?")
+    assert profile(person) == ["Bunty here."]
+
+
+def test_a_last_day_is_given_once(known, tell, shown):
+    trip = ("trip", "Oslo until 9 June", {"until": "2026-06-09"})
+    cast = ("wrist", "in plaster", {"until": "2026-07-01"})
+    tell(
+        known,
+        "I am in Oslo until 9 June, with my wrist in plaster",
+        trip,
+        cast,
+        role="state",
+        time="2026-06-01",
+    )
+    added = shown(known, time="2026-06-02")
+    assert "Oslo until 9 June\n" in added and "plaster (until 2026-07-01)" in added
+
+
+def test_the_day_after_a_promise_to_come_back_a_vague_opening_gets_that_chat(person, tell, shown):
+    tell(person, "Tell me about the moons of Mars.", time="2026-03-01")
+    tell(
+        person,
+        "The dealer sent the wrong gearbox, the receipt is upstairs. I'll look tomorrow.",
+        time="2026-03-09",
+    )
+    assert "receipt" in shown(person, "found it, forty quid", time="2026-03-10")
+    assert "receipt" not in shown(person, "found it, forty quid", time="2026-03-20")
 
 
 def test_a_profile_is_chosen_again_only_when_a_note_could_change_it(person, shown, monkeypatch):

@@ -179,17 +179,17 @@ def in_order(lines: Iterable[Line]) -> list[Line]:
 
 
 def _line(line: Line, zone: tzinfo) -> str:
-    """A state and a bare sentence are dated, and so is whatever speaks of "next week"."""
+    """A state and a bare sentence are dated, and so is whatever speaks of "next week". No day is given twice."""
     note, day = line.note, line.note.day(zone)
     if line.role == "instruction":
         return _item(line.text, "")
+    named = dates.periods(line.text, day)
     if note.until:
-        return _item(line.text, f"until {note.until}")
-    dated = (
-        line.role == "state"
-        or line.statement
-        or any(period.relative for period in dates.periods(line.text, day))
-    )
+        told = any(
+            period.last == note.until and period.unit == "day" and not period.relative for period in named
+        )
+        return _item(line.text, "" if told else f"until {note.until}")
+    dated = line.role == "state" or line.statement or any(period.relative for period in named)
     return _item(line.text, f"said {day}" if dated and not note.approximate else "")
 
 

@@ -14,7 +14,7 @@ from memthru.recall import block, traits
 from memthru.recall.block import Shown
 from memthru.recall.index import HEARD, Index
 from memthru.recall.scores import IsHeld
-from memthru.recall.search import Search
+from memthru.recall.search import DAY, Search
 from memthru.recall.signals import Flags
 
 # In messages: a chat is resumed with its first turn, its last three, and the last in which the user told something.
@@ -46,6 +46,22 @@ def resumed(search: Search, allowed: Flags, held: IsHeld, ranked: Sequence[int])
     )
     chosen = dict.fromkeys((*chats[:1], *islice(substance, 1)))
     return [_gist(index, messages & (sitting == chat), spoke, matter) for chat in chosen]
+
+
+def last_words(index: Index) -> list[int]:
+    """The rows of the user's latest message."""
+    said = index["flags"] & (traits.KINDS["message"] | traits.REPLY) == traits.KINDS["message"]
+    return np.flatnonzero(said & (index["time"] == index["time"][said].max(initial=0))).tolist()
+
+
+def is_awaited(search: Search) -> bool:
+    """Whether the last chat ended on words such as "I'll look tomorrow", and that day has come."""
+    index = search.index
+    return any(
+        index["time"][row] < index["meant_to"][row] <= index["time"][row] + 2 * DAY
+        and index["meant_from"][row] <= search.now <= index["meant_to"][row] + DAY / 2
+        for row in last_words(index)
+    )
 
 
 def work(index: Index, ranked: Sequence[int]) -> int:

@@ -48,13 +48,23 @@ _FEW, _SURE, _STANDS_OUT = 8, 0.8, 0.15
 # In sentences. The rest of these hold in a small space, and fade out toward a large one.
 _SMALL, _LARGE = 250, 600
 # A question is shown a line that is this many times likelier than it must be elsewhere, or is among the first few.
-_STRICTER, _ALWAYS_TRIED = 5.0, 3
+_STRICTER, _ALWAYS_TRIED = 5.0, 6
 # The share of the best line's probability that another needs on an everyday turn, and that a sensitive one needs.
 _OF_THE_BEST, _AS_LIKELY = 0.35, 0.5
 # A line loses by how far it is behind this closeness, more steeply on an everyday turn than for a question.
 _CLOSE, _STEEPNESS = 0.33, (6.0, 4.0)
 _UNRELATED = 0.1
 _NOTED, _PASTED = 2.0, 0.3
+# On an everyday turn a current fact counts for more again, and a sentence whose facts the prompt holds for less.
+_FACT, _KNOWN = 3.0, 0.4
+# How much a line loses there for being like most others, and, among no facts, gains for telling of the user.
+_COMMONPLACE, _TOLD = 6.0, 1.2
+# With no facts the profile says less, so a request for advice takes lines that are this much less likely.
+_WITHOUT_FACTS = 0.65
+# A line that is this likely is shown although the turn seems to need none, and a sensitive one from the next.
+_BY_ITSELF, _PRIVATE_BY_ITSELF = 0.08, 0.15
+# How much likelier a match must be for what may be small talk. A lone word may as well be a search.
+_CHATTY = 5.0
 # How much likelier a match must be in a large space, and between general knowledge and a passing remark.
 _BY_CHANCE, _IMPERSONAL = 0.4, 1.6
 _PRIVATE_NEAR = 0.27
@@ -99,14 +109,16 @@ def rank(
     reach, asked = REACH[policy.depth], _is_asked(search) or not gate
     # A larger budget is a wish for more lines, and there are far more of the less likely ones.
     room = max(1.0, budget / USUAL_BUDGET) ** 3
-    worthy = _worthy(scores, reach, room, asked, gate) if policy.quiet else scores.free
+    small = smallness(search)
+    tilt = _tilt(scores, asked) ** small if small else np.ones_like(scores.lines)
+    worthy = _worthy(scores, tilt, reach, room, asked, gate) if policy.quiet else scores.free
     looks_back = any(end < search.now for _, end in search.prompt.periods)
     ranking = Ranking(
         rows=scores.best(worthy).tolist(),
         others=scores.best(scores.free & ~worthy)[:_FEW].tolist(),
-        private=set(scores.best(_about_it(scores, room, asked) | (not gate)).tolist()),
+        private=set(scores.best(_about_it(scores, tilt, room, asked) | (not gate)).tolist()),
         asked=asked,
-        most_notes=0 if asked or not policy.quiet else int(reach.notes * room * (1.5 - _smallness(search))),
+        most_notes=0 if asked or not policy.quiet else int(reach.notes * room * (1.5 - small)),
         former=looks_back or search.heard["former"] >= _SURE or search.hears("count"),
         each_time=search.hears("count"),
         unanswered=search.hears("past", "your_words", "earlier_work") and not _is_answered(scores),
@@ -141,7 +153,7 @@ def _is_asked(search: Search) -> bool:
     return broad or named or past or search.hears("your_words", "earlier_work")
 
 
-def _smallness(search: Search) -> float:
+def smallness(search: Search) -> float:
     """1 for a small space, falling to 0 for one in which a short list holds only lines that come near.
 
     A probability is a share. Among few lines, one that has nothing to do with the prompt gets a fair one.
@@ -150,13 +162,13 @@ def _smallness(search: Search) -> float:
     return min(1.0, max(0.0, math.log(_LARGE / size) / math.log(_LARGE / _SMALL)))
 
 
-def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) -> Flags:
+def _worthy(scores: Scores, tilt: Floats, reach: Reach, room: float, asked: bool, gate: bool) -> Flags:
     search, nearness = scores.found.search, scores.nearness
-    small = _smallness(search) * (gate and reach is not REACH["deep"])
+    small = smallness(search) * (gate and reach is not REACH["deep"])
     match = scores.match if gate else 1.0
     if gate and (nearness * scores.free).max(initial=0) < min(NEAR, reach.near + 0.02):
         match = 0.0
-    lines = scores.lines * _tilt(scores, asked) ** small if small else scores.lines
+    lines = scores.lines * tilt if small else scores.lines
     best = lines.max(initial=0)
     if asked:
         # What answers a broad question is seldom much like it, so doubt counts for less there.
@@ -167,12 +179,17 @@ def _worthy(scores: Scores, reach: Reach, room: float, asked: bool, gate: bool) 
         worthy &= match >= (_LOOSE_OF_THE_USER if search.prompt.first_person else _LOOSE)
     else:
         least = max(reach.everyday, _OF_THE_BEST * small * min(best, 1)) / room
+        if search.hears("advice") and not scores.found.has(traits.KINDS["fact"]).any():
+            least *= _WITHOUT_FACTS**small
         worthy = lines >= min(least, max(best, small * least / 2))
         plainly = nearness >= reach.near + _PLAINLY
         worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
         opens = reach.opens * (1 + max(_BY_CHANCE * (1 - small), _IMPERSONAL * _is_impersonal(scores)))
-        worthy &= match >= min(opens, max(reach.opens, _SURE)) / room ** (1 / 3)
-    near = (nearness >= reach.near - _FURTHER * asked) | (scores.lines * scores.match >= _ABOUT_IT)
+        opens *= 1 + _CHATTY * small * search.heard["small_talk"] * (search.prompt.size > 1)
+        opened = match >= min(opens, max(reach.opens, _SURE)) / room ** (1 / 3)
+        worthy &= opened | (lines * match * small >= _BY_ITSELF * opens / REACH["normal"].opens)
+    further = _FURTHER * max(asked, small * search.hears("advice") / 2)
+    near = (nearness >= reach.near - further) | (scores.lines * scores.match >= _ABOUT_IT)
     return scores.free & worthy & near
 
 
@@ -195,6 +212,8 @@ def _tilt(scores: Scores, asked: bool) -> Floats:
         [bool(index.lineage.twins(index.ids[row])) for row in found.rows.tolist()], np.bool_
     )
     tilt = np.where(noted, _NOTED, 1.0) * np.where(found.has(traits.PASTED) & (not asked), _PASTED, 1.0)
+    if not asked:
+        tilt *= _everyday_tilt(scores)
     if search.vector is not None:
         own, before = (found.note_cosines.take(found[column]) for column in ("first", "before"))
         close = np.max([own, before - 0.1 * ~reply, search.topic[found.rows] + 0.08], axis=0)
@@ -207,11 +226,24 @@ def _tilt(scores: Scores, asked: bool) -> Floats:
     return np.asarray(tilt, np.float32)
 
 
-def _about_it(scores: Scores, room: float, asked: bool) -> Flags:
+def _everyday_tilt(scores: Scores) -> Floats:
+    """Such a turn needs what is true of the user now and is not in the prompt yet, more than talk that is like it."""
+    found, index = scores.found, scores.found.search.index
+    facts, tilt = found.has(traits.KINDS["fact"]), np.exp(-_COMMONPLACE * np.maximum(found.usual, 0))
+    if not facts.any():
+        told = np.maximum(found.heads["statement"], found.heads["change"]) * ~found.has(traits.REPLY)
+        return np.asarray(tilt * np.exp(_TOLD * (told - 0.7)), np.float32)
+    held = {index.ids[row] for row in found.rows[~scores.free].tolist()}
+    twins = (set(index.lineage.twins(index.ids[row])) for row in found.rows.tolist())
+    tilt *= np.where([bool(some) and some <= held for some in twins], _KNOWN, 1.0)
+    return np.asarray(tilt * np.where(facts & ~found.has(traits.PAST), _FACT, 1.0), np.float32)
+
+
+def _about_it(scores: Scores, tilt: Floats, room: float, asked: bool) -> Flags:
     """The candidates that the turn is about, which are shown even if they are sensitive."""
     search, nearness, lines = scores.found.search, scores.nearness, scores.lines
     counts = search.heard["count"] >= _SURE
-    small = _smallness(search) * (not counts)
+    small = smallness(search) * (not counts)
     if asked or search.hears("sensitive"):
         likely = lines >= _ASKED_ABOUT_IT / room * _STRICTER**small
     else:
@@ -220,6 +252,12 @@ def _about_it(scores: Scores, room: float, asked: bool) -> Flags:
     likely &= (nearness >= _PRIVATE_NEAR * small) | search.hears("sensitive")
     nearest = nearness >= (nearness * scores.usable).max(initial=0) - _AS_NEAR * room
     likely &= nearest | (search.hears("count") and not small)
+    if small and (search.hears("sensitive") or not asked):
+        # A turn that speaks of the user or of something private leaves little doubt that some line is meant.
+        personal = search.prompt.first_person or search.hears("sensitive")
+        tilted = lines * tilt
+        stands_out = tilted * max(scores.match, CUTOFF * personal) * small >= _PRIVATE_BY_ITSELF
+        likely |= stands_out & (tilted >= _AS_LIKELY * tilted.max(initial=0)) & (nearness >= _PRIVATE_NEAR)
     return np.asarray(likely)
 
 

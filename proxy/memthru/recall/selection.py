@@ -21,7 +21,7 @@ from memthru.text.words import word_list
 
 _MOST_ROWS = 400
 # One or two words are easily taken for small talk, so a prompt is passed over only when that is sure.
-_SURELY, _BEYOND_DOUBT, _CERTAINLY = 0.8, 0.9, 0.97
+_LIKELY, _SURELY, _BEYOND_DOUBT, _CERTAINLY = 0.65, 0.8, 0.9, 0.97
 # A vague opening that nothing stored is about may be a return to the last chat, if that was within these days.
 _PERHAPS, _LATELY = 0.2, 3
 _FEW_WORDS, _LONE = 4, 6
@@ -61,7 +61,9 @@ def select(
     no_subject = prompt.vague and not prompt.earlier and bool(resumes or prompt.periods)
     ranked = Ranking() if no_subject else ranking.rank(search, ranker, policy, budget, held, gate)
 
-    if prompt.periods and (asks or no_subject or _asks_about_a_time(search)):
+    # "Let's finish last night's letter" names a time only to point at the last chat.
+    goes_on = resumes and not no_subject and any(search.time[continuity.last_words(search.index)] >= 1)
+    if prompt.periods and not goes_on and (asks or no_subject or _asks_about_a_time(search)):
         _narrow_to_the_time(search, ranked, policy, held, no_subject)
         if ranked.rows or not resumes:
             return ranked
@@ -69,11 +71,15 @@ def select(
         chats = continuity.resumed(search, search.allowed(policy.kinds), held, ranked.rows)
         if rows := _unheld(dict.fromkeys(chain(*chats)), held):
             likely = [
-                row for row in ranked.rows[:2] if (why := ranked.reason(row)) and why.probability >= CUTOFF
+                row for row in ranked.rows[:2] if (why := ranked.reason(row)) and why.probability >= _PERHAPS
             ]
             private = ranked.private.union(*chats if resumes else ())
             reasons = _reasons(rows, "recency", max(search.heard["resume"], CUTOFF))
             return Ranking(rows + likely, private=private, reasons=reasons, scores=ranked.scores)
+    if own and gate and search.heard["about_me"] >= _LIKELY and ranking.smallness(search):
+        rows = [row for row in _unheld(_about_the_user(search, policy), held) if row not in ranked.rows]
+        ranked.reasons |= _reasons(rows, "importance", search.heard["about_me"])
+        ranked.rows, ranked.most_notes = ranked.rows + rows, 0
     return ranked
 
 
@@ -123,10 +129,13 @@ def _resumes(search: Search) -> bool:
 
 
 def _may_resume(search: Search, ranked: Ranking) -> bool:
-    if search.heard["resume"] < _PERHAPS or not search.prompt.opening or search.hears("small_talk"):
+    if not search.prompt.opening or search.hears("small_talk") or ranked.scores is None:
         return False
+    if search.heard["resume"] < _PERHAPS:
+        vague = ranked.scores.match < CUTOFF and not search.hears("advice", "past", "count", "your_words")
+        return vague and ranked.scores.lines.max(initial=0) < CUTOFF and continuity.is_awaited(search)
     lately = search.now - search.index["time"].max() <= _LATELY * DAY
-    return bool(lately) and ranked.scores is not None and ranked.scores.match < _CERTAINLY
+    return bool(lately) and ranked.scores.match < _CERTAINLY
 
 
 def newest(index: Index, policy: RecallPolicy, budget: int, held: IsHeld) -> Ranking:

@@ -24,6 +24,7 @@ from memthru.save.statements import (
     EarlierStatement,
     ReadSentence,
     Scores,
+    as_answered,
     is_sensitive,
     is_statement,
     may_update,
@@ -192,7 +193,7 @@ def _of_messages(
     stored = _stated(conn, space, messages, meaning, zone)  # read once, and only if a sentence needs it
     for message, sentences in zip(messages, _read(conn, space, messages, meaning), strict=True):
         statements: list[Statement] = []
-        for sentence in sentences:
+        for sentence in as_answered(sentences, facts.reply_to(conn, space, message)):
             if is_statement(sentence) and _is_own(conn, space, sentence, acted):
                 earlier[:0] = stored if may_update(sentence) else ()
                 statements.append(statement_of(sentence, earlier))

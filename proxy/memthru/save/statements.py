@@ -14,6 +14,7 @@ import numpy as np
 
 from memthru.notes import Note, Role, Statement
 from memthru.recall.embedders import Floats
+from memthru.text import replies
 from memthru.text.detection import is_english
 from memthru.text.fact_keys import is_protective, is_vital
 from memthru.text.intents import CUTOFF, MATTERS, Intent
@@ -21,7 +22,7 @@ from memthru.text.quotes import is_pasted
 from memthru.text.sentences import Span
 from memthru.text.terms import terms
 from memthru.text.values import typed_values
-from memthru.text.words import word_list, words
+from memthru.text.words import fold, word_list, words
 
 Scores = Mapping[Intent, float]
 
@@ -34,6 +35,8 @@ _RARE_WORD = 0.1  # what a shared word adds to it, if few statements have it; a 
 _MOST_SHARED, _MOST_OVERTAKEN = 3, 4
 _SITTING, _LATELY = timedelta(hours=12), timedelta(days=60)
 _INSTRUCTS = 0.6
+# The score from which a sentence is an instruction, by how the assistant answered it.
+_FAINT_WISH = {"promised": 0.05, "agreed": 0.3}
 _ONE_AT_A_TIME: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_vehicle")
 _LASTING: tuple[Intent, ...] = ("of_home", "of_work", "of_diet", "of_partner", "of_pet")
 _SPEAKER = re.compile(r"^[^\W\d][\w .'’-]{0,24}(?::\s|：)", re.MULTILINE)
@@ -97,6 +100,19 @@ def role_of(scores: Scores) -> tuple[Role, float]:
 def matter_of(scores: Scores, least: float) -> Intent | None:
     matter = max(MATTERS, key=scores.__getitem__)
     return matter if scores[matter] >= least else None
+
+
+def as_answered(sentences: Sequence[ReadSentence], reply: str) -> list[ReadSentence]:
+    """A message's sentences, with a faint wish among them heard if the reply took it on or used a name in it."""
+    least, name = _FAINT_WISH.get(replies.assent(reply) or "", 1.0), replies.name_greeted(reply)
+    wishes = [one for one in sentences if one.scores["instruction"] >= max(least, one.scores["statement"])]
+    heard = sorted(wishes, key=lambda one: one.scores["instruction"])[-1:]
+    heard += [one for one in sentences if name and fold(name) in words(one.text)][:1]
+    spans = {one.span for one in heard if _role_in_profile(one)[0] == "detail"}
+    taken_on: Scores = {"instruction": _SURE - 0.05, "statement": 0.0, "identity": 0.0}
+    return [
+        one._replace(scores={**one.scores, **taken_on}) if one.span in spans else one for one in sentences
+    ]
 
 
 def is_statement(sentence: ReadSentence) -> bool:

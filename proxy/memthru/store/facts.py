@@ -49,6 +49,15 @@ _BEFORE = notes.prepared(
     (table.c.time < bindparam("earliest")) | (table.c.seq < bindparam("before")),
     newest=True,
 )
+_NEXT = notes.prepared(
+    _IN_CHAT,
+    table.c.kind == "message",
+    _IN_SIGHT,
+    table.c.time.between(bindparam("earliest"), bindparam("latest")),
+    table.c.seq > bindparam("after"),
+    newest=False,
+)
+_REPLY_SECONDS = 600
 
 
 def of_key(conn: Connection, space: Space, subject: str | None, key: str | None) -> list[Note]:
@@ -205,6 +214,14 @@ def before(conn: Connection, space: Space, message: Note, limit: int) -> list[No
         "before": message.seq,
     }
     return _BEFORE(conn, space, limit, **place)[::-1]
+
+
+def reply_to(conn: Connection, space: Space, message: Note) -> str:
+    """The words of the reply that followed a message, or "" if none is stored."""
+    time = message.time.timestamp()
+    place = {"chat": message.conversation, "earliest": time - 1e-5, "latest": time + _REPLY_SECONDS}
+    found = _NEXT(conn, space, 1, after=message.seq, **place)
+    return found[0].text if found and found[0].source == "replied" else ""
 
 
 def unchanged(conn: Connection, space: Space, shown: Sequence[Note]) -> bool:
