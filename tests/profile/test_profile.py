@@ -64,6 +64,12 @@ def test_a_name_that_the_assistant_greets_them_by_is_kept(person, upstream, tell
     assert profile(person) == ["Bunty here."]
 
 
+def test_a_person_can_give_a_state_its_last_day(person, shown):
+    person.write("My wrist is in plaster.", role="state", until="2999-07-01")
+    assert "plaster. (until 2999-07-01)" in shown(person)
+    assert person.api.post("/api/notes", json={"text": "Away.", "until": "soon"}).status_code == 400
+
+
 def test_a_last_day_is_given_once(known, tell, shown):
     trip = ("trip", "Oslo until 9 June", {"until": "2026-06-09"})
     cast = ("wrist", "in plaster", {"until": "2026-07-01"})

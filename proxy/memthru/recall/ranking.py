@@ -61,8 +61,8 @@ _FACT, _KNOWN = 3.0, 0.4
 _COMMONPLACE, _TOLD = 6.0, 1.2
 # With no facts the profile says less, so a request for advice takes lines that are this much less likely.
 _WITHOUT_FACTS = 0.65
-# A line that is this likely is shown although the turn seems to need none, and a sensitive one from the next.
-_BY_ITSELF, _PRIVATE_BY_ITSELF = 0.08, 0.15
+# A sensitive line that stands out from the others is shown from this probability.
+_PRIVATE_BY_ITSELF = 0.15
 # How much likelier a match must be for what may be small talk. A lone word may as well be a search.
 _CHATTY = 5.0
 # How much likelier a match must be in a large space, and between general knowledge and a passing remark.
@@ -186,8 +186,7 @@ def _worthy(scores: Scores, tilt: Floats, reach: Reach, room: float, asked: bool
         worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
         opens = reach.opens * (1 + max(_BY_CHANCE * (1 - small), _IMPERSONAL * _is_impersonal(scores)))
         opens *= 1 + _CHATTY * small * search.heard["small_talk"] * (search.prompt.size > 1)
-        opened = match >= min(opens, max(reach.opens, _SURE)) / room ** (1 / 3)
-        worthy &= opened | (lines * match * small >= _BY_ITSELF * opens / REACH["normal"].opens)
+        worthy &= match >= min(opens, max(reach.opens, _SURE)) / room ** (1 / 3)
     further = _FURTHER * max(asked, small * search.hears("advice") / 2)
     near = (nearness >= reach.near - further) | (scores.lines * scores.match >= _ABOUT_IT)
     return scores.free & worthy & near

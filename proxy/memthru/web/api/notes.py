@@ -17,7 +17,7 @@ Importance = Annotated[float, Field(ge=0, le=1)]
 Emotion = Annotated[float, Field(ge=-1, le=1)]
 # An age or a year is as likely to be sent as a number.
 Value = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
-
+Day = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(day) if isinstance(day, str) else day)]
 Metadata = dict[str, Any]
 
 
@@ -54,7 +54,7 @@ class NoteChanges(Input):
     emotion: Emotion | None = None
     role: Role | None = Field(None, description="What it is to the profile; `detail` keeps it out.")
     sensitive: bool | None = Field(None, description="Show it only when the turn is about it.")
-    until: date | None = Field(None, strict=False, description="The last day of a state.")
+    until: Day | None = Field(None, description="The last day of a state.")
     subject: str | None = None
     key: str | None = None
     value: Value | None = None
