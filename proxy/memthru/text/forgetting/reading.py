@@ -99,7 +99,9 @@ def _read(asked: MessageInContext, head: Head | None) -> ForgetRequest | None:
     request = _likely(text, heard or spans, spans, asked.reply if together >= CUTOFF else "")
     if request is None or request.scope:
         return request
-    if english:
+    if english and not CUE.search(text):
+        least = SURELY
+    elif english:
         least = 0 if _is_about_the_user(request.about[0]) else _UNNAMED
     else:
         least = _ABROAD if FOREIGN.search(text.lower()) else SURELY
