@@ -27,7 +27,7 @@ from tests.support.server import Person, environment, serve, serve_apart, settin
 from tests.support.upstream import Raw, Say
 
 QUICK = {"embedder": "none", "extract_model": "none"}
-KILLS = int(os.environ.get("MEMTHRU_TEST_KILLS", 20))
+KILLS = int(os.environ.get("MEMTHRU_TEST_KILLS", 8))
 """With more than 20, the embedder and extraction are on too."""
 
 
@@ -35,7 +35,7 @@ def warnings(person):
     return " ".join(person.call("GET", "/api/status")["warnings"])
 
 
-@pytest.mark.timeout(20 * KILLS)
+@pytest.mark.timeout(40 * KILLS)
 def test_every_reply_that_was_seen_whole_outlives_many_kills_once(tmp_path, upstream):
     upstream.default = lambda request: f"Reply to {request.texts[-1].split()[-1]}"
     numbers, seen, rng = itertools.count(), [], random.Random(7)

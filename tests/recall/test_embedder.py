@@ -28,7 +28,7 @@ def test_without_its_embedder_chat_goes_on_by_keyword_says_so_and_recovers(embed
     folder = tmp_path / "model"
     with caplog.at_level(logging.WARNING), serve(tmp_path / "data", embedder=str(folder)) as server:
         person = server.person()
-        note = person.write(DENTIST)
+        note = person.write(DENTIST, role="detail")
         person.flush()
         answer = person.send("when is my dentist?", mode="read")
         assert (answer.injected, answer.status) == ([note["id"]], "degraded; reason=embedder-missing")

@@ -171,6 +171,9 @@ class Recaller:
         unanswered = ranked.unanswered and whole and not fragments and policy.recall.quiet
         made = replace(made, shown=tuple(one.shown for one in packed), nothing_found=unanswered)
         made = packing.fitted(made, found, query.budget)
+        if packed and not made.shown and query.budget > packing.FRAME:
+            # Packing goes by estimates, and the best note's lines alone came to more than the budget.
+            return self.recall(state, replace(query, budget=query.budget * 4 // 5), policy)
 
         picks = _picks(ranked, {one.shown.id: one.row for one in packed[: len(made.shown)]})
         picks += [Pick(note.id, 1.0, {"fragment": 1.0}) for note in fragments]

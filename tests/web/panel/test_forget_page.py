@@ -82,7 +82,9 @@ def test_the_second_tap_of_a_double_tap_erases_nothing(new_page, proxy, person):
         tap_on(page, button(page, "Erase for good"))
         page.clock.run_for(1000)
         assert erased == []
-        tap_on(page, button(page, "Erase for good"))
+        page.clock.resume()
+        page.wait_for_timeout(600)  # The browser counts double taps by the real clock.
+        button(page, "Erase for good").tap()
         expect(page.get_by_role("heading", name="Forgotten")).to_be_visible()
     assert len(erased) == 1
 

@@ -61,7 +61,7 @@ def test_a_bad_filter_is_named(http, query, message):
 def test_forgetting_everything_needs_the_tick(http):
     http.post("/ui/notes", data={"text": "I keep bees."})
     assert http.post("/ui/forget", data={"how": "everything"}).status_code == 400
-    assert "I keep bees." in http.get("/ui").text
+    assert "I keep bees." in http.get("/ui/memory").text
 
 
 def test_a_fact_that_ended_with_no_heir_can_still_be_seen(keyed):

@@ -41,6 +41,8 @@ def upgrade(conn: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    if not conn.in_transaction():
+        conn.begin()  # Else Alembic takes the transaction for its own, and commits it.
     config = Config(attributes={"connection": conn})
     config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     command.upgrade(config, "head")
