@@ -27,23 +27,22 @@ rng = random.Random()
 
 
 class Conversation:
-    """A chat that is held at one length: each timed request is a new branch from its end."""
+    """A chat that goes on, and resends its history."""
 
     def __init__(self, http: aiohttp.ClientSession, url: str, user: str) -> None:
         self._http, self._url, self._user = http, url, user
         self._messages: list[dict[str, str]] = []
 
     async def grow(self, turns: int) -> "Conversation":
-        for _ in range(turns - 1):
-            self._messages.append(said(corpus.statement(rng)))
-            reply = await chat(self._http, self._url, self._messages, user=self._user)
-            self._messages.append({"role": "assistant", "content": reply.text})
+        for _ in range(turns):
+            await self.ask()
         return self
 
     async def ask(self) -> Timed:
-        return await chat(
-            self._http, self._url, [*self._messages, said(corpus.question(rng))], user=self._user
-        )
+        self._messages.append(said(corpus.question(rng)))
+        reply = await chat(self._http, self._url, self._messages, user=self._user)
+        self._messages.append({"role": "assistant", "content": reply.text})
+        return reply
 
 
 async def delays(contestants: dict[str, Callable[[], Awaitable[Timed]]], laps: int) -> dict[str, list[float]]:
@@ -89,10 +88,10 @@ async def measure(options: argparse.Namespace, upstream: Running, ours: Running,
         report(
             await delays(others | {f"memory on, {options.notes:,} notes": on, _OFF: off}, options.requests)
         )
-        long = await Conversation(http, ours.url, "small").grow(options.turns)
+        long = await Conversation(http, ours.url, "small").grow(options.turns - _WARM_UP)
         await asyncio.to_thread(ours.settle, "small")
         report(
-            await delays(others | {f"a history of {options.turns} turns": long.ask}, options.requests // 2)
+            await delays(others | {f"turns {options.turns} to {options.turns + 100} of a chat": long.ask}, 100)
         )
 
 

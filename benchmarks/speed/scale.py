@@ -38,8 +38,8 @@ def pad(data: Path, megabytes: int) -> None:
                 )
 
 
-async def ask(http: aiohttp.ClientSession, ours: Running, user: str, model: str = "short") -> float:
-    return (await chat(http, ours.url, [said(corpus.question(rng))], model, user=user)).first_byte
+async def ask(http: aiohttp.ClientSession, ours: Running, user: str, model: str = "short", **options: str) -> float:
+    return (await chat(http, ours.url, [said(corpus.question(rng))], model, user=user, **options)).first_byte
 
 
 async def beside(http: aiohttp.ClientSession, ours: Running, name: str, heavy: Awaitable[object]) -> None:
@@ -47,9 +47,10 @@ async def beside(http: aiohttp.ClientSession, ours: Running, name: str, heavy: A
     began, work = perf_counter(), asyncio.ensure_future(heavy)
     asking: list[asyncio.Task[float]] = []
     while not work.done():
-        # On a schedule, so that a held last chunk cannot hide a held first byte.
+        # On a schedule, so that a held last chunk cannot hide a held first byte. Ten stored turns a second
+        # would be a heavy load of their own, so these are only read.
         if sum(not one.done() for one in asking) < 4:
-            asking.append(asyncio.create_task(ask(http, ours, "small")))
+            asking.append(asyncio.create_task(ask(http, ours, "small", mode="read")))
         await asyncio.wait([work], timeout=0.1)
     took = perf_counter() - began
     await work
@@ -80,11 +81,6 @@ async def neighbours(http: aiohttp.ClientSession, ours: Running, megabytes: floa
     await beside(http, ours, f"{_FORGETS} forgets at once", asyncio.gather(*map(forget, users)))
     log = corpus.log(rng, int(megabytes * 10**6))
     await beside(http, ours, f"a pasted log of {len(log) / 10**6:.0f} MB", paste(users[0], log))
-    lines = b"".join(corpus.history(rng, 20_000))
-    await beside(
-        http, ours, "an import of 20,000 messages", call(http, ours.url, "/api/import", users[0], lines)
-    )
-    await call(http, ours.url, "/api/forget", users[0], b'{"everything": true, "confirm": true}')
 
 
 async def rate(ours: Running, seconds: float) -> None:
