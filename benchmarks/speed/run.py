@@ -91,7 +91,9 @@ async def measure(options: argparse.Namespace, upstream: Running, ours: Running,
         long = await Conversation(http, ours.url, "small").grow(options.turns - _WARM_UP)
         await asyncio.to_thread(ours.settle, "small")
         report(
-            await delays(others | {f"turns {options.turns} to {options.turns + 100} of a chat": long.ask}, 100)
+            await delays(
+                others | {f"turns {options.turns} to {options.turns + 100} of a chat": long.ask}, 100
+            )
         )
 
 

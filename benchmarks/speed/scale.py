@@ -38,7 +38,9 @@ def pad(data: Path, megabytes: int) -> None:
                 )
 
 
-async def ask(http: aiohttp.ClientSession, ours: Running, user: str, model: str = "short", **options: str) -> float:
+async def ask(
+    http: aiohttp.ClientSession, ours: Running, user: str, model: str = "short", **options: str
+) -> float:
     return (await chat(http, ours.url, [said(corpus.question(rng))], model, user=user, **options)).first_byte
 
 

@@ -13,8 +13,10 @@ Whoever holds one of these locks may take only those further down:
 
 import asyncio
 import contextvars
+import math
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -46,13 +48,43 @@ def pool(name: Pool) -> ThreadPoolExecutor:
 FORGETTING = threading.BoundedSemaphore(2)
 """Held while a forget searches or erases. Each thread that does takes a share of the interpreter from every chat."""
 
+_asking: dict[int, float] = {}
+"""When each thread that is preparing a request began."""
+_YOUNG = 0.1
+
 _SHARED = {name: pool(name) for name in ("ask", "forget", "save")}
 
 
 async def run(name: Literal["ask", "forget", "save"], function: Callable[..., T], *arguments: object) -> T:
     """Like `asyncio.to_thread`, in a pool that no other kind of work can fill."""
     work = partial(contextvars.copy_context().run, function, *arguments)
-    return await asyncio.get_running_loop().run_in_executor(_SHARED[name], work)
+    return await asyncio.get_running_loop().run_in_executor(
+        _SHARED[name], partial(_noted, work) if name == "ask" else work
+    )
+
+
+def _noted(work: Callable[[], T]) -> T:
+    _asking[threading.get_ident()] = time.monotonic()
+    try:
+        return work()
+    finally:
+        _asking.pop(threading.get_ident(), None)
+
+
+def giving_way(steps: Iterable[T], every: int = 20) -> Iterator[T]:
+    """For a long loop: it pauses now and then, for as long as a request that has just come is being prepared.
+
+    A request lets go of the interpreter hundreds of times, and beside a busy thread it waits each time to get it back.
+    """
+    for number, step in enumerate(steps, 1):
+        if not number % every:
+            _asking.pop(threading.get_ident(), None)  # Nobody gives way to such a loop.
+            until = time.monotonic() + _YOUNG
+            while (now := time.monotonic()) < until and max(
+                _asking.copy().values(), default=-math.inf
+            ) > now - _YOUNG:
+                time.sleep(0.002)
+        yield step
 
 
 def start(name: Thread, function: Callable[..., object], *arguments: object) -> threading.Thread:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from memthru import threads
 from memthru.fingerprints import Fingerprints
 from memthru.notes import FORGOTTEN, new_id
 from memthru.store.erasures import Reach, Tombstone
@@ -86,7 +87,7 @@ class Finder:
         places = {letters: place for place, letters in enumerate(accumulate(map(len, parts), initial=0))}
         spans: list[tuple[int, int]] = []
         for length in self._letters:
-            for letters in [letters for letters in places if letters + length in places]:
+            for letters in threads.giving_way([at for at in places if at + length in places], every=500):
                 first, after = places[letters], places[letters + length]
                 for stone in self._by_mark.get(self._mark("words", word_key(parts[first:after])), ()):
                     spans = spans or [word.span() for word in WORD.finditer(folded)]
@@ -95,7 +96,7 @@ class Finder:
 
     def _in_names(self, folded: str) -> Iterator[Hit]:
         """Where a `Proper` name stands, if it has its capital there."""
-        for word in WORD.finditer(folded) if self._names else ():
+        for word in threads.giving_way(WORD.finditer(folded), every=500) if self._names else ():
             if len(word[0]) in self._names:
                 for stone in self._by_mark.get(self._mark("words", CAPITAL + word[0]), ()):
                     yield Hit(*word.span(), stone.id)
@@ -104,7 +105,7 @@ class Finder:
         if not self._digits:
             return
         shortest = min(self._digits)
-        for run in _RUN.finditer(folded):
+        for run in threads.giving_way(_RUN.finditer(folded), every=100):
             if run.end() - run.start() < shortest:
                 continue
             groups = list(_DIGITS.finditer(folded, *run.span()))

@@ -2,7 +2,9 @@
 
 import re
 from importlib.metadata import version
+from itertools import count
 
+from memthru import threads
 from memthru.notes import Note
 from memthru.text.sentences import Span, sentence_spans
 
@@ -25,14 +27,15 @@ def split(text: str, start: int = 0, end: int | None = None) -> list[Span]:
     """Passages of about 110 tokens or less, cut at the end of a sentence where there is one."""
     end = len(text) if end is None else end
     spans: list[Span] = []
-    while True:
+    for _ in threads.giving_way(count(), every=100):
         room = _room(text[start : min(end, start + _LONGEST)])
         if end - start <= room:
-            return [*spans, (start, end)]
+            break
         # The last two passages share what is left, so that neither is a scrap.
         cut = _cut(text, start, start + min(room, (end - start) * 2 // 3), room * _SHORTEST // _LONGEST)
         spans.append((start, cut))
         start = cut
+    return [*spans, (start, end)]
 
 
 def _sentences(text: str) -> list[Span]:

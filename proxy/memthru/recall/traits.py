@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from memthru import tokens
+from memthru import threads, tokens
 from memthru.notes import Note
 from memthru.recall import block, passages
 from memthru.text import dates, languages, prompts
@@ -66,7 +66,7 @@ def sentences_of(note: Note, zone: tzinfo, known: dict[str, tuple[int, ...]]) ->
     pasted = pasted_spans(note.text) if said_briefly else []
     found: list[Sentence] = []
     spans = passages.spans_of(note)
-    for start, end in spans[:READ_IN_FULL]:
+    for start, end in threads.giving_way(spans[:READ_IN_FULL], every=5):
         text = note.text[start:end]
         said, named = words(text), dates.periods(text, day)
         meant = [period for period in named if period.unit != "year" and not note.approximate]
@@ -96,7 +96,7 @@ def _skimmed(
         return []
     foreign = bool(language_terms(words(text[max(spans[0][0] - _SAMPLED, 0) : spans[0][0]])))
     density, found = sum(one.cost for one in read) / read[-1].end, []
-    for start, end in spans:
+    for start, end in threads.giving_way(spans):
         said = words(text[start:end])
         own = terms(said, known) + (language_terms(said) if foreign else [])
         cost = math.ceil(density * (end - start))
@@ -135,13 +135,12 @@ def unpacked(packs: Sequence[bytes]) -> tuple[dict[str, NDArray[Any]], NDArray[n
 
 def _packed(edition: int, sentences: Sequence[Sentence]) -> bytes:
     numbers = [edition, len(sentences)]
-    for one in sentences:
+    for one in threads.giving_way(sentences, every=200):
         minutes = (min(max(int(time // 60), 0), 2**32 - 1) for time in (one.meant_from, one.meant_to))
         numbers += (*one[:5], *minutes, len(one.terms))
+    parts = (numbers, *(one.terms for one in sentences))
     # Sentence by sentence, since one call for all of a long note would keep other threads waiting.
-    return b"".join(
-        np.array(some, _STORED).tobytes() for some in (numbers, *(one.terms for one in sentences))
-    )
+    return b"".join(np.array(some, _STORED).tobytes() for some in threads.giving_way(parts, every=200))
 
 
 @lru_cache(8)
