@@ -25,6 +25,7 @@ _LIKELY, _SURELY, _BEYOND_DOUBT, _CERTAINLY = 0.65, 0.8, 0.9, 0.97
 # A vague opening that nothing stored is about may be a return to the last chat, if that was within these days.
 _PERHAPS, _LATELY = 0.2, 3
 _FEW_WORDS, _LONE = 4, 6
+_BRIEF = 8  # terms; a longer opening brings a subject of its own
 _PLEASANTRIES = word_list("filler") | word_list("common")
 
 
@@ -133,6 +134,7 @@ def _may_resume(search: Search, ranked: Ranking) -> bool:
         return False
     if search.heard["resume"] < _PERHAPS:
         vague = ranked.scores.match < CUTOFF and not search.hears("advice", "past", "count", "your_words")
+        vague &= search.prompt.size <= _BRIEF
         return vague and ranked.scores.lines.max(initial=0) < CUTOFF and continuity.is_awaited(search)
     lately = search.now - search.index["time"].max() <= _LATELY * DAY
     return bool(lately) and ranked.scores.match < _CERTAINLY
