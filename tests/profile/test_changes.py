@@ -38,6 +38,12 @@ def test_an_ending_that_is_told_indirectly_is_believed(known, tell, upstream, wo
     assert current(known) == []
 
 
+def test_news_of_a_relative_by_their_name_alone_replaces_what_was_known(known, tell, shown):
+    tell(known, "my mother Zohra lives upstairs", ("mother", "Zohra lives upstairs"), role="profile")
+    tell(known, "Zohra left us on Sunday night", ("mother", "Zohra left us on Sunday"), role="profile")
+    assert "lives upstairs" not in shown(known)
+
+
 def test_with_no_model_an_old_line_brings_the_later_one(person, tell, shown):
     tell(person, "My dentist is Dr Okafor.", time="2025-02-01")
     tell(person, "I moved the sofa to the other wall.", time="2025-06-01")

@@ -14,6 +14,7 @@ from memthru.store.timeline import ORDER, STATUS
 from memthru.text import dates, fact_keys, grammar
 from memthru.text.detection import is_english
 from memthru.text.folding import plain
+from memthru.text.people import names_in, relation_of
 from memthru.text.quotes import find, is_pasted
 from memthru.text.secrets import REDACTED, redact
 from memthru.text.words import STOP_WORDS, fold, split_words, stem, word_list, word_spans
@@ -118,11 +119,19 @@ def _judge(claim: Claim, evidence: Evidence, batch: Batch, known: Sequence[Note]
         not instructs
         and is_english(evidence.sentence)
         and is_english(text)
+        and not _names_its_bearer(fact, evidence.sentence, known)
         and fact_keys.contradicts(claim.key, text[: evidence.focus[0]], evidence.sentence, context)
     )
     if astray or not in_quote or _says_nothing(claim):
         fact = replace(fact, source="inferred")
     return [_worded(replace(fact, many=_many(claim, fact, evidence.sentence, known)))]
+
+
+def _names_its_bearer(fact: Note, sentence: str, known: Sequence[Note]) -> bool:
+    """Whether the sentence names whom this relation is known to be, as "Rex ran off" does under `dog: Rex`."""
+    same = (one for one in known if (one.subject, one.key) == (fact.subject, fact.key))
+    names = (name for one in same if relation_of(one.key or "") for name in names_in(one.value or ""))
+    return any(set(split_words(name)) <= set(split_words(sentence)) for name in names)
 
 
 def _reworded(value: str, evidence: Evidence) -> Evidence | None:
