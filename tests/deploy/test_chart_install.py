@@ -116,7 +116,13 @@ def test_with_no_values_following_the_notes_gives_a_memory_that_survives_upgrade
     namespace.helm("rollback", "memthru")
     assert "window" not in namespace.get("configmaps", "memthru")["data"]["memthru.toml"]
     assert namespace.get("secrets", "memthru")["data"] == generated
-    namespace.helm("uninstall", "memthru", "--cascade=foreground", "--wait")
+    namespace.helm("uninstall", "memthru", "--cascade=foreground")
+    # Helm's own --wait can take an object that is still terminating for a failure.
+    made = (
+        "statefulsets,pods,services,configmaps,serviceaccounts",
+        "--output=jsonpath={..deletionTimestamp}",
+    )
+    eventually(lambda: not namespace.kubectl("get", *made).strip(), "the release to go", 120)
     namespace.helm("install", "memthru", CHART, values={"upstream": {"url": provider.url}})
     assert namespace.get("secrets", "memthru")["data"] == generated
     assert namespace.get("persistentvolumeclaims", "memthru")["metadata"]["uid"] == claim

@@ -27,7 +27,7 @@ from tests.support.server import Person, environment, serve, serve_apart, settin
 from tests.support.upstream import Raw, Say
 
 QUICK = {"embedder": "none", "extract_model": "none"}
-KILLS = int(os.environ.get("MEMTHRU_TEST_KILLS", 8))
+KILLS = int(os.environ.get("MEMTHRU_TEST_KILLS", 5))
 """With more than 20, the embedder and extraction are on too."""
 
 

@@ -76,21 +76,6 @@ def test_a_body_of_32_mib_is_forwarded(person, behind):
     assert len(behind.chats[0].raw) > 32 * MIB - 100
 
 
-def test_twenty_thousand_messages(person, behind):
-    def chat(count):
-        return [
-            {"role": "assistant" if (count - n) % 2 == 0 else "user", "content": f"Line {n}."}
-            for n in range(count)
-        ]
-
-    over = person.api.post(CHAT, json=hello(messages=chat(20_001)))
-    assert_refused(over, over.status_code, "MEMTHRU_MAX_MESSAGES", person, behind)
-    assert over.status_code in (400, 413)
-    assert person.api.post(CHAT, json=hello(messages=chat(20_000))).status_code == 200
-    person.flush()
-    assert person.texts(q="Line 12345.") == ["Line 12345."]
-
-
 @pytest.mark.parametrize("over", [101, 100_000])
 def test_json_nested_a_hundred_deep(person, behind, over):
     def nested(depth):
@@ -153,3 +138,18 @@ def test_awkward_text_arrives_as_it_was_sent_and_is_remembered(person, behind, t
     assert behind.chats[0].texts == [text]
     person.flush()
     assert len(person.notes(source="said")) == 1
+
+
+# Last, since the server goes on reading these messages in the background.
+def test_twenty_thousand_messages(person, behind):
+    def chat(count):
+        return [
+            {"role": "assistant" if (count - n) % 2 == 0 else "user", "content": f"Line {n}."}
+            for n in range(count)
+        ]
+
+    over = person.api.post(CHAT, json=hello(messages=chat(20_001)))
+    assert_refused(over, over.status_code, "MEMTHRU_MAX_MESSAGES", person, behind)
+    assert over.status_code in (400, 413)
+    assert person.api.post(CHAT, json=hello(messages=chat(20_000))).status_code == 200
+    assert person.texts(q="Line 12345.") == ["Line 12345."]

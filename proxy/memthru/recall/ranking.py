@@ -185,7 +185,8 @@ def _worthy(scores: Scores, tilt: Floats, reach: Reach, room: float, asked: bool
         plainly = nearness >= reach.near + _PLAINLY
         worthy |= plainly & (lines >= reach.asked / room * _STRICTER ** (1.5 * small))
         opens = reach.opens * (1 + max(_BY_CHANCE * (1 - small), _IMPERSONAL * _is_impersonal(scores)))
-        opens *= 1 + _CHATTY * small * search.heard["small_talk"] * (search.prompt.size > 1)
+        if search.vector is not None and search.prompt.size > 1:
+            opens *= 1 + _CHATTY * small * search.heard["small_talk"]
         worthy &= match >= min(opens, max(reach.opens, _SURE)) / room ** (1 / 3)
     further = _FURTHER * max(asked, small * search.hears("advice") / 2)
     near = (nearness >= reach.near - further) | (scores.lines * scores.match >= _ABOUT_IT)
