@@ -51,12 +51,6 @@ _CHANGED = (
 _REMOVED = select(removals.c.note_id).where(
     removals.c.space == bindparam("space"), removals.c.version > bindparam("version")
 )
-_TOUCHED = (
-    select(notes.c.id)
-    .where(notes.c.space == bindparam("space"), notes.c.version > bindparam("version"))
-    .union_all(_REMOVED)
-    .limit(bindparam("most"))
-)
 _INSERT = notes.insert()
 
 
@@ -357,13 +351,6 @@ def changed_since(conn: Connection, space: Space, version: int, size: int = 1000
 def removed_since(conn: Connection, space: Space, version: int) -> list[str]:
     """Apply these before the changed notes: an import can bring an id back."""
     return list(conn.execute(_REMOVED, {"space": space.id, "version": version}).scalars())
-
-
-def touched_since(conn: Connection, space: Space, version: int, most: int) -> set[str] | None:
-    """The ids of the notes that were written or removed after a version; None if there are more than `most`."""
-    place = {"space": space.id, "version": version, "most": most + 1}
-    ids = conn.execute(_TOUCHED, place).scalars().all()
-    return set(ids) if len(ids) <= most else None
 
 
 def count(conn: Connection, space: Space) -> int:
